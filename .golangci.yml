@@ -1,0 +1,56 @@
+version: "2"
+run:
+  timeout: 10m
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - misspell
+    - modernize
+    - nilerr
+    - unconvert
+    - unparam
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    depguard:
+      rules:
+        diagnose-is-pure:
+          files: ["**/diagnose/*.go", "**/diagnose/spark/*.go", "**/playbooks/*.go", "**/playbooks/internal/**", "!$test"]
+          deny:
+            - {pkg: net/http, desc: analysis does no I/O}
+            - {pkg: os, desc: analysis does no I/O}
+            - {pkg: log, desc: analysis does no I/O}
+            - {pkg: github.com/sparkdiag/sparkdiag/diagnose/history, desc: playbooks do not know the source}
+        diagnose-comes-first:
+          files: ["**/diagnose/**", "!$test"]
+          deny:
+            - {pkg: github.com/sparkdiag/sparkdiag/playbooks, desc: data flows one way}
+        bot-comes-last:
+          files: ["**/diagnose/**", "**/playbooks/**"]
+          deny:
+            - {pkg: github.com/sparkdiag/sparkdiag/bot, desc: data flows one way}
+        adapters-know-only-chat:
+          files: ["**/bot/internal/chat/**", "**/bot/internal/slack/**", "**/bot/internal/discord/**", "**/bot/internal/console/**"]
+          deny:
+            - {pkg: github.com/sparkdiag/sparkdiag/diagnose, desc: adapters know no Spark}
+            - {pkg: github.com/sparkdiag/sparkdiag/playbooks, desc: adapters know no Spark}
+            - {pkg: github.com/sparkdiag/sparkdiag/bot/internal/store, desc: adapters decide nothing}
+            - {pkg: github.com/sparkdiag/sparkdiag/bot/internal/command, desc: adapters decide nothing}
+            - {pkg: github.com/sparkdiag/sparkdiag/bot/internal/notify, desc: adapters decide nothing}
+        platforms-stay-in-adapters:
+          files: ["!**/bot/internal/slack/**", "!**/bot/internal/discord/**"]
+          deny:
+            - {pkg: github.com/slack-go/slack, desc: use the chat package}
+            - {pkg: github.com/bwmarrin/discordgo, desc: use the chat package}
+        viper-stays-in-cmd:
+          files: ["!**/cmd/**"]
+          deny:
+            - {pkg: github.com/spf13/viper, desc: each package owns its settings}
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,77 @@
+package diagnose
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// Analyze runs the playbooks in the order given, which must put causes before
+// their effects, and tells one story from what they find.
+func Analyze(in Input, playbooks []Playbook) Report {
+	in = in.masked()
+	report := Report{Findings: []Finding{}, NotChecked: []NotChecked{}, Trails: []Trail{}}
+	for _, playbook := range playbooks {
+		if in.Run == nil && !playbook.ByHand {
+			continue
+		}
+		result := playbook.run(in, report.Findings)
+		for _, finding := range result.Findings {
+			finding.Playbook = playbook.ID
+			report.Findings = append(report.Findings, finding)
+		}
+		if result.NotChecked != "" {
+			report.NotChecked = append(report.NotChecked, NotChecked{playbook.ID, result.NotChecked})
+		}
+		if len(result.Trail) > 0 {
+			report.Trails = append(report.Trails, Trail{playbook.ID, result.Trail})
+		}
+	}
+	report.Findings = reconcile(in.Run, story(report.Findings))
+	if in.Run != nil {
+		report.App = describe(in.Run)
+		report.Source, report.Gaps = in.Run.Source, in.Run.Gaps
+	}
+	return report
+}
+
+func (p Playbook) run(in Input, earlier []Finding) (result Result) {
+	if in.switchedOff(p.ID) {
+		return Result{NotChecked: "It is switched off in the configuration."}
+	}
+	if in.Run != nil {
+		for _, gap := range in.Run.Gaps {
+			for _, part := range p.Needs {
+				if gap.Whole && gap.Part == part {
+					return Result{NotChecked: gap.Reason}
+				}
+			}
+		}
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			result = Result{NotChecked: fmt.Sprintf("The playbook crashed, which is a bug in sparkdiag: %v.", cause)}
+		}
+	}()
+	return p.Check(in, earlier)
+}
+
+func (in Input) masked() Input {
+	in.SQL = spark.MaskSecrets(in.SQL)
+	in.Answers = maps.Clone(in.Answers)
+	for key, reply := range in.Answers {
+		in.Answers[key] = spark.MaskSecrets(reply)
+	}
+	return in
+}
+
+func describe(run *spark.Run) App {
+	outcome := run.Outcome()
+	return App{
+		ID: run.App.ID, Attempt: run.App.Attempt, Attempts: run.App.Attempts, Name: run.App.Name,
+		Outcome: outcome.State, Inferred: outcome.Reason,
+		User: run.App.User, SparkVersion: run.App.SparkVersion, Server: run.App.Server, URL: run.App.URL,
+		Start: run.App.Start, Duration: run.Duration(),
+	}
+}

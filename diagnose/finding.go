@@ -1,0 +1,125 @@
+package diagnose
+
+import "time"
+
+// Finding is one fault, with its evidence and what to do about it. Its text is
+// plain: a name between backticks is the only markup.
+type Finding struct {
+	// Playbook is filled in by Analyze.
+	Playbook   string     `json:"playbook"`
+	Severity   Severity   `json:"severity"`
+	Confidence Confidence `json:"confidence"`
+	// Title states the fault and its key figure in one line, with no full stop.
+	Title    string   `json:"title"`
+	Stage    *int     `json:"stage,omitempty"`
+	Query    *int     `json:"query,omitempty"`
+	Table    string   `json:"table,omitempty"`
+	Columns  []string `json:"columns,omitempty"`
+	CallSite string   `json:"call_site,omitempty"`
+	// CausedBy names the playbook of the finding that led to this one.
+	CausedBy string `json:"caused_by,omitempty"`
+	// Evidence holds measured facts as sentences, the most telling first.
+	Evidence []string `json:"evidence"`
+	// Fixes are alternatives, best first.
+	Fixes []Fix `json:"fixes"`
+	// Verify says how to tell from the next run that the fix worked.
+	Verify string `json:"verify,omitempty"`
+	Links  []Link `json:"links,omitempty"`
+
+	// Cost is the wall-clock time of the work that the fault slowed or wasted.
+	// It orders findings and promises no saving.
+	Cost time.Duration `json:"cost_ns"`
+	// Failure is set on a finding that explains why a job failed.
+	Failure *Failure `json:"failure,omitempty"`
+	// Chart names the picture that helps, if any.
+	Chart Chart `json:"chart,omitempty"`
+}
+
+// Severity says whether to act: Info is for asides.
+type Severity string
+
+// The severities.
+const (
+	Critical Severity = "critical"
+	Warning  Severity = "warning"
+	Info     Severity = "info"
+)
+
+// Confidence says whether the data shows the fault or only suggests it.
+type Confidence string
+
+// The confidences.
+const (
+	Confirmed Confidence = "confirmed"
+	Likely    Confidence = "likely"
+)
+
+// Chart is a kind of picture, drawn from the Run and the finding's stage.
+type Chart string
+
+// The charts.
+const (
+	ChartTaskTimes  Chart = "task-times"
+	ChartStageInput Chart = "stage-input"
+	ChartTimeline   Chart = "timeline"
+	ChartShuffle    Chart = "shuffle"
+)
+
+// Failure describes the error behind a finding.
+type Failure struct {
+	// Class is an error class, as in Explanation.
+	Class string `json:"class"`
+	// Line is the line of the error that shows it.
+	Line string `json:"line,omitempty"`
+	// Hosts lists the machines that were lost, when the fault lies with them.
+	Hosts []string `json:"hosts,omitempty"`
+	// Rerun says in a sentence whether a plain rerun can work, and why.
+	Rerun string `json:"rerun"`
+}
+
+// Fix is one change to try.
+type Fix struct {
+	// Title is an instruction that stands alone, with no full stop.
+	Title string `json:"title"`
+	// Note gives the assumption that the fix rests on, or what it costs.
+	Note string `json:"note,omitempty"`
+	// SQL is the user's whole edited text when Diff is set, and a fragment or a
+	// query to run otherwise.
+	SQL  string `json:"sql,omitempty"`
+	Diff string `json:"diff,omitempty"`
+	// Line is where the first edit falls in the user's text, from 1.
+	Line int `json:"line,omitempty"`
+	// Template marks SQL with parts for the user to fill in.
+	Template bool              `json:"template,omitempty"`
+	Settings map[string]string `json:"settings,omitempty"`
+	// Snippets give the same change in other languages.
+	Snippets       []Snippet `json:"snippets,omitempty"`
+	ChangesResults bool      `json:"changes_results"`
+	// Stopgap marks a fix that gets tonight's run through and leaves the cause.
+	Stopgap bool `json:"stopgap,omitempty"`
+}
+
+// Snippet is code in "python", "scala" or "shell".
+type Snippet struct {
+	Language string `json:"language"`
+	Code     string `json:"code"`
+}
+
+// Link leads to a page of the Spark UI or to a log.
+type Link struct {
+	Label string `json:"label"`
+	URL   string `json:"url"`
+}
+
+// Explanation is the classification of an error text.
+type Explanation struct {
+	Class string `json:"class"`
+	// Line is the line of the text that shows the class, with secrets masked.
+	Line  string `json:"line,omitempty"`
+	Cause string `json:"cause"`
+	Next  string `json:"next_step"`
+	// Rerun says in a sentence whether a plain rerun can work.
+	Rerun string `json:"rerun,omitempty"`
+	// Playbook is the one that looks into this class, if any.
+	Playbook string `json:"playbook,omitempty"`
+}

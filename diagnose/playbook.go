@@ -1,0 +1,89 @@
+// Package diagnose runs playbooks over a Spark run and orders what they find
+// into one story. It does no I/O.
+package diagnose
+
+import "github.com/sparkdiag/sparkdiag/diagnose/spark"
+
+// Input is a run plus what the user adds to it. Analyze masks secrets in the
+// user's part.
+type Input struct {
+	// Run is nil when a person reads the figures off the Spark UI. Only
+	// playbooks marked ByHand run then.
+	Run *spark.Run
+	// Baseline is an earlier run of the same job, if one is known.
+	Baseline *spark.Run
+	// SQL is the user's script, as they keep it.
+	SQL string
+	// Answers holds replies to Asks, by key. A reply must have passed
+	// Ask.Accepts; an empty one means "I don't know".
+	Answers map[string]string
+	// Tuning is applied in order, so a later entry wins.
+	Tuning []Tuning
+}
+
+// Playbook looks for one kind of fault. It uses no network, clock or global state.
+type Playbook struct {
+	// ID never changes: config files and programs name it.
+	ID string
+	// Summary says in one line what it looks for.
+	Summary string
+	// Page is its manual, in Markdown.
+	Page       string
+	Thresholds []Threshold
+	// Needs lists the parts of a Run without which it cannot judge.
+	Needs []spark.Part
+	// ByHand says that Check also works with no Run, by asking for each figure.
+	ByHand bool
+	// Check walks the Steps. It sees the findings of the playbooks listed
+	// before it, so that it can name one as its cause or leave a point to it.
+	Check func(in Input, earlier []Finding) Result
+	// Measure, if set, gives the figures by which a finding is judged, on the
+	// run that had it or on another run of the same job.
+	Measure func(found Finding, faulty, run *spark.Run) []Figure
+}
+
+// Result is what one playbook made of an Input.
+type Result struct {
+	// Trail holds the Steps in the order walked, for the first finding or,
+	// with none, up to the Step that ruled the fault out.
+	Trail    []Step
+	Findings []Finding
+	// NotChecked is a sentence that says why the playbook could not judge.
+	NotChecked string
+}
+
+// Step is one question put to the Input, with its answer. The guide shows each
+// Step as a message, so all of its text is for someone new to the Spark UI.
+type Step struct {
+	ID       string `json:"id"`
+	Question string `json:"question"`
+	Answer   Answer `json:"answer"`
+	// Evidence holds this run's figures.
+	Evidence []string `json:"evidence,omitempty"`
+	// Meaning says what this answer implies.
+	Meaning string `json:"meaning,omitempty"`
+	// Why explains the Spark behaviour that makes the question worth asking.
+	Why string `json:"why,omitempty"`
+	// Look says what to open, sort or read in the Spark UI, and URL is that page.
+	Look string `json:"look,omitempty"`
+	URL  string `json:"url,omitempty"`
+	// Ask is set when a person could supply what the data lacks, and stays set
+	// once they have.
+	Ask *Ask `json:"ask,omitempty"`
+}
+
+// Answer is a Step's verdict.
+type Answer string
+
+// The answers.
+const (
+	Yes     Answer = "yes"
+	No      Answer = "no"
+	Unknown Answer = "unknown"
+)
+
+// Figure is one named measurement, formatted for reading.
+type Figure struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}

@@ -1,0 +1,94 @@
+package diagnose
+
+import (
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// Report is the whole answer about one run.
+type Report struct {
+	App    App          `json:"app"`
+	Source spark.Source `json:"source,omitempty"`
+	// Findings starts with the one to act on. Effects follow their cause.
+	Findings   []Finding    `json:"findings"`
+	NotChecked []NotChecked `json:"not_checked"`
+	Gaps       []spark.Gap  `json:"gaps,omitempty"`
+	// Rerun and Write are sentences about a failed run: whether a plain rerun
+	// can work, and whether it had begun to write.
+	Rerun string `json:"rerun,omitempty"`
+	Write string `json:"write,omitempty"`
+	// Progress says where a running application is.
+	Progress []string `json:"progress,omitempty"`
+	// Time shows where the wall-clock time went, largest first.
+	Time       []TimeSpent `json:"time,omitempty"`
+	Comparison *Comparison `json:"comparison,omitempty"`
+	Trails     []Trail     `json:"trails"`
+}
+
+// App identifies the run, and says how it ended.
+type App struct {
+	ID      string      `json:"id"`
+	Attempt string      `json:"attempt,omitempty"`
+	Name    string      `json:"name"`
+	Outcome spark.State `json:"outcome"`
+	// Inferred gives the grounds for Outcome, which Spark never states.
+	Inferred     string        `json:"outcome_inferred_because,omitempty"`
+	Attempts     int           `json:"attempts,omitempty"`
+	User         string        `json:"user,omitempty"`
+	SparkVersion string        `json:"spark_version,omitempty"`
+	Server       string        `json:"server,omitempty"`
+	URL          string        `json:"url,omitempty"`
+	Start        time.Time     `json:"start,omitzero"`
+	Duration     time.Duration `json:"duration_ns"`
+}
+
+// NotChecked names a playbook that could not judge, and says why.
+type NotChecked struct {
+	Playbook string `json:"playbook"`
+	Reason   string `json:"reason"`
+}
+
+// Trail holds the Steps that one playbook walked.
+type Trail struct {
+	Playbook string `json:"playbook"`
+	Steps    []Step `json:"steps"`
+}
+
+// TimeSpent is one part of a run's wall-clock time.
+type TimeSpent struct {
+	// What describes the work, such as "scan of dw.events".
+	What  string        `json:"what"`
+	Stage *int          `json:"stage,omitempty"`
+	Time  time.Duration `json:"time_ns"`
+}
+
+// Comparison sets a run against its baseline.
+type Comparison struct {
+	Baseline App `json:"baseline"`
+	// Verdict is one sentence.
+	Verdict string `json:"verdict"`
+	// Fixed holds the baseline's findings that this run no longer has, and
+	// Remaining those that it still has.
+	Fixed     []Followup `json:"fixed,omitempty"`
+	Remaining []Followup `json:"remaining,omitempty"`
+	// Time says where the difference in wall-clock time went, largest first.
+	Time []Change `json:"time,omitempty"`
+	// Changes covers input, partitions read, join strategies, settings,
+	// executors and the Spark version.
+	Changes []Change `json:"changes,omitempty"`
+}
+
+// Followup is a baseline's finding, measured on both runs.
+type Followup struct {
+	Playbook string   `json:"playbook"`
+	Title    string   `json:"title"`
+	Figures  []Change `json:"figures,omitempty"`
+}
+
+// Change is one figure before and after.
+type Change struct {
+	What   string `json:"what"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+}

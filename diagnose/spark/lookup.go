@@ -1,0 +1,113 @@
+package spark
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Stage returns the last attempt of a stage that really ran, or nil.
+func (r *Run) Stage(id int) *Stage {
+	i, _ := slices.BinarySearchFunc(r.Stages, id, func(s Stage, id int) int { return cmp.Compare(s.ID, id) })
+	var last *Stage
+	for ; i < len(r.Stages) && r.Stages[i].ID == id; i++ {
+		if r.Stages[i].Ran() {
+			last = &r.Stages[i]
+		}
+	}
+	return last
+}
+
+// Job returns the job with that id, or nil.
+func (r *Run) Job(id int) *Job {
+	i, found := slices.BinarySearchFunc(r.Jobs, id, func(j Job, id int) int { return cmp.Compare(j.ID, id) })
+	if !found {
+		return nil
+	}
+	return &r.Jobs[i]
+}
+
+// JobOf returns the job that ran a stage, or nil. Later jobs can list the same
+// stage and skip it, so this is the first that lists it.
+func (r *Run) JobOf(stage int) *Job {
+	for i := range r.Jobs {
+		if slices.Contains(r.Jobs[i].Stages, stage) {
+			return &r.Jobs[i]
+		}
+	}
+	return nil
+}
+
+// QueryOf returns the query that ran a stage, or nil for RDD work.
+func (r *Run) QueryOf(stage int) *Query {
+	job := r.JobOf(stage)
+	if job == nil {
+		return nil
+	}
+	// From the end: where a command and the query inside it both list a job,
+	// the inner one has the plan.
+	for i := len(r.Queries) - 1; i >= 0; i-- {
+		if slices.Contains(r.Queries[i].Jobs, job.ID) {
+			return &r.Queries[i]
+		}
+	}
+	return nil
+}
+
+// Setting returns the value that a query ran with, or the start-up value when
+// the query is nil. It is empty when Spark's default applied.
+func (r *Run) Setting(q *Query, key string) string {
+	if q != nil {
+		if value, changed := q.Settings[key]; changed {
+			return value
+		}
+	}
+	return r.Settings[key]
+}
+
+// Ran reports whether the stage attempt was ever submitted.
+func (s *Stage) Ran() bool {
+	return s.Status != Skipped && s.Status != Pending
+}
+
+// Elapsed is a stage attempt's wall-clock time, so far if it has not ended.
+func (r *Run) Elapsed(s *Stage) time.Duration {
+	if s.Submitted.IsZero() {
+		return 0
+	}
+	return max(0, cmp.Or(s.Completed, r.Until()).Sub(s.Submitted))
+}
+
+// Until is the last moment that the run describes.
+func (r *Run) Until() time.Time {
+	switch {
+	case r.App.Completed:
+		return r.App.End
+	case r.Live:
+		return r.ReadAt
+	case r.Outcome().State == OutcomeRunning:
+		return latest(r.App.Updated, r.lastEvent())
+	}
+	// A copied log is newer than its contents, so only events count.
+	return r.lastEvent()
+}
+
+// Duration is the run's wall-clock time, so far if it has not ended.
+func (r *Run) Duration() time.Duration {
+	return max(0, r.Until().Sub(r.App.Start))
+}
+
+func (r *Run) lastEvent() time.Time {
+	last := r.App.Start
+	for i := range r.Jobs {
+		last = latest(last, r.Jobs[i].Submitted, r.Jobs[i].Completed)
+	}
+	for i := range r.Stages {
+		last = latest(last, r.Stages[i].Submitted, r.Stages[i].Completed)
+	}
+	return last
+}
+
+func latest(times ...time.Time) time.Time {
+	return slices.MaxFunc(times, time.Time.Compare)
+}

@@ -1,0 +1,129 @@
+package diagnose
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+var severityRank = map[Severity]int{Info: 0, Warning: 1, Critical: 2}
+
+// chain is a cause followed by all its effects.
+type chain struct {
+	findings []Finding
+	severity Severity
+	failed   bool
+	cost     time.Duration
+}
+
+// story puts each cause before its effects. Causes are ordered by the worst
+// that they led to, then by the time that they cost.
+func story(findings []Finding) []Finding {
+	var chains []*chain
+	chainOf := make([]*chain, len(findings))
+	for i, finding := range findings {
+		if cause := causeOf(finding, findings[:i]); cause >= 0 {
+			chainOf[i] = chainOf[cause]
+		} else {
+			finding.CausedBy = ""
+			chainOf[i] = &chain{severity: Info}
+			chains = append(chains, chainOf[i])
+		}
+		chainOf[i].add(finding)
+	}
+	slices.SortStableFunc(chains, func(a, b *chain) int {
+		return cmp.Or(cmp.Compare(b.rank(), a.rank()), cmp.Compare(b.cost, a.cost))
+	})
+	ordered := make([]Finding, 0, len(findings))
+	for _, c := range chains {
+		c.findings[0].Severity = c.severity
+		ordered = append(ordered, c.findings...)
+	}
+	return ordered
+}
+
+// causeOf finds the earlier finding that an effect names, or -1. Of several
+// from that playbook it prefers one in the same stage, then in the same query.
+func causeOf(effect Finding, earlier []Finding) int {
+	best, bestCloseness := -1, -1
+	for i, cause := range earlier {
+		closeness := 0
+		if same(cause.Stage, effect.Stage) {
+			closeness = 2
+		} else if same(cause.Query, effect.Query) {
+			closeness = 1
+		}
+		if cause.Playbook == effect.CausedBy && closeness > bestCloseness {
+			best, bestCloseness = i, closeness
+		}
+	}
+	return best
+}
+
+func same(a, b *int) bool { return a != nil && b != nil && *a == *b }
+
+func (c *chain) add(finding Finding) {
+	c.findings = append(c.findings, finding)
+	if severityRank[finding.Severity] > severityRank[c.severity] {
+		c.severity = finding.Severity
+	}
+	c.failed = c.failed || finding.Failure != nil
+	// Effects mostly share their cause's stage, so their costs overlap.
+	c.cost = max(c.cost, finding.Cost)
+}
+
+func (c *chain) rank() int {
+	rank := 2 * severityRank[c.severity]
+	if c.failed {
+		rank++
+	}
+	return rank
+}
+
+// reconcile keeps advice consistent: no fix proposes the value already set,
+// and the first finding to name a setting is the only one that may change it.
+func reconcile(run *spark.Run, findings []Finding) []Finding {
+	claimed := map[string]string{}
+	for i := range findings {
+		finding := &findings[i]
+		kept := []Fix{}
+		for _, fix := range finding.Fixes {
+			if contradicts(fix, claimed) {
+				continue
+			}
+			hadSettings := len(fix.Settings) > 0
+			fix.Settings = maps.Clone(fix.Settings)
+			maps.DeleteFunc(fix.Settings, func(key, value string) bool {
+				return run != nil && strings.EqualFold(run.Setting(queryOf(run, *finding), key), value)
+			})
+			if !hadSettings || len(fix.Settings) > 0 {
+				kept = append(kept, fix)
+			}
+		}
+		for _, fix := range slices.Backward(kept) {
+			maps.Copy(claimed, fix.Settings)
+		}
+		finding.Fixes = kept
+	}
+	return findings
+}
+
+func contradicts(fix Fix, claimed map[string]string) bool {
+	for key, value := range fix.Settings {
+		if earlier, ok := claimed[key]; ok && earlier != value {
+			return true
+		}
+	}
+	return false
+}
+
+func queryOf(run *spark.Run, finding Finding) *spark.Query {
+	if finding.Stage == nil {
+		return nil
+	}
+	return run.QueryOf(*finding.Stage)
+}
