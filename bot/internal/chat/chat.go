@@ -1,0 +1,87 @@
+// Package chat is the boundary between the bot and a chat platform. It knows
+// no platform and no Spark.
+package chat
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// Platform is one chat service. It translates, escapes and splits, and never
+// decides who is told what.
+type Platform interface {
+	Sender
+	// Name is "slack", "discord" or "console".
+	Name() string
+	// Run delivers events until ctx ends or the service refuses the bot for
+	// good, and waits for the handlers that it started. An event has been
+	// acknowledged before handle sees it, and handle returns once it is answered.
+	Run(ctx context.Context, handle func(Event)) error
+	// Connected reports whether events can arrive now.
+	Connected() bool
+}
+
+// Sender writes to a platform. It splits a long message over several posts,
+// sends long code as a file, and waits out short rate limits. An image that
+// cannot be uploaded does not fail its message.
+type Sender interface {
+	// Post returns the first of the posts that it made.
+	Post(ctx context.Context, to Place, m Message) (Ref, error)
+	// Edit replaces a message, buttons included.
+	Edit(ctx context.Context, ref Ref, m Message) error
+	// Thread returns the place for replies to a message, opening a thread where
+	// the platform needs that. Where there can be none, replies go beside it.
+	Thread(ctx context.Context, ref Ref, title string) (Place, error)
+}
+
+// Place is a channel, or a thread in one.
+type Place struct {
+	// Channel is the parent channel even where a thread has an id of its own.
+	Channel string `json:"channel"`
+	Thread  string `json:"thread,omitempty"`
+}
+
+// Ref names a posted message.
+type Ref struct {
+	Place
+	ID string `json:"id"`
+}
+
+// Event is a command from a person: typed, clicked or sent from a form.
+type Event struct {
+	// ID is the same for every delivery of one event.
+	ID        string
+	Platform  string
+	Workspace string
+	User      User
+	Place     Place
+	// Text is the command as typed, without the bot's name or the platform's
+	// escapes. Code fences are kept, and a link is its URL followed by its label.
+	Text string
+	// Clicked is the message whose button sent the command.
+	Clicked *Ref
+	// Reply answers this event. It also works where the bot may not post, through
+	// the event's own response channel.
+	Reply Sender
+}
+
+// User is a person on a platform.
+type User struct {
+	ID string
+	// Name is for display, and falls back to ID.
+	Name string
+}
+
+// RefusedError is a failure that no retry will mend, such as an archived channel.
+type RefusedError struct {
+	// Code is the platform's own, and Advice is a sentence on how to mend it.
+	Code, Advice string
+}
+
+func (e *RefusedError) Error() string { return e.Code + ": " + e.Advice }
+
+// RateLimitError is a rate limit too long to wait out within one call.
+type RateLimitError struct{ RetryAfter time.Duration }
+
+func (e *RateLimitError) Error() string { return fmt.Sprintf("rate limited for %s", e.RetryAfter) }
