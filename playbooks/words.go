@@ -1,0 +1,42 @@
+package playbooks
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+)
+
+var (
+	size = diagnose.FormatBytes
+	span = diagnose.FormatDuration
+)
+
+// count words "1 task" and "5,400,000 rows", for nouns with a regular plural.
+func count[N ~int | ~int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+
+// times words a ratio: "2.4×", "1,200×".
+func times(factor float64) string {
+	if factor < 10 {
+		return fmt.Sprintf("%.1f×", factor)
+	}
+	return humanize.Comma(int64(factor+0.5)) + "×"
+}
+
+// code marks names and expressions inside a sentence.
+func code(names ...string) string {
+	marked := make([]string, len(names))
+	for i, name := range names {
+		marked[i] = "`" + strings.ReplaceAll(name, "`", "") + "`"
+	}
+	return strings.Join(marked, ", ")
+}
