@@ -85,3 +85,6 @@ func (e *RefusedError) Error() string { return e.Code + ": " + e.Advice }
 type RateLimitError struct{ RetryAfter time.Duration }
 
 func (e *RateLimitError) Error() string { return fmt.Sprintf("rate limited for %s", e.RetryAfter) }
+
+// Console is the name of the terminal as a platform.
+const Console = "console"

@@ -11,6 +11,8 @@ type Message struct {
 	Key string
 	// WantsFigure tells the terminal that a typed number is an answer, not a click.
 	WantsFigure bool
+	// Transient marks a progress note that an edit will replace.
+	Transient bool
 }
 
 // Block is a Line, a Code or an Image.
