@@ -10,11 +10,15 @@ import (
 // ClaimEvent reports whether the caller is the first to see the chat event id,
 // among all replicas and restarts. Only the first answers it.
 func (s *Store) ClaimEvent(ctx context.Context, id string) (first bool, err error) {
-	first, err = s.changed(ctx, `INSERT INTO chat_events (id, seen_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, id, now())
+	first, err = claim(ctx, s.db, "chat "+id)
 	if err != nil {
 		return false, fmt.Errorf("claim a chat event: %w", err)
 	}
 	return first, nil
+}
+
+func claim(ctx context.Context, on executor, id string) (bool, error) {
+	return changed(ctx, on, `INSERT INTO claims (id, saved_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, id, now())
 }
 
 // Thread returns what was saved for a thread, or nil and version 0.
@@ -36,7 +40,7 @@ func (s *Store) SaveThread(ctx context.Context, platform, channel, thread string
 		query = `INSERT INTO threads (platform, channel, thread, state, version, saved_at)
 			VALUES ($1, $2, $3, $4, $5 + 1, $6) ON CONFLICT DO NOTHING`
 	}
-	saved, err = s.changed(ctx, query, platform, channel, thread, state, version, now())
+	saved, err = changed(ctx, s.db, query, platform, channel, thread, state, version, now())
 	if err != nil {
 		return false, fmt.Errorf("save a thread's state: %w", err)
 	}

@@ -61,7 +61,7 @@ func migrated(ctx context.Context, db *sql.DB, d dialect) (*Store, error) {
 	if err := migrate(ctx, db, d); err != nil {
 		return nil, errors.Join(fmt.Errorf("migrate: %w", err), db.Close())
 	}
-	return &Store{db: db}, nil
+	return &Store{db: db, shared: d == postgres}, nil
 }
 
 func migrate(ctx context.Context, db *sql.DB, d dialect) error {

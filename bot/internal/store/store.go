@@ -27,6 +27,8 @@ const (
 // Store is safe for use by many goroutines, and on PostgreSQL by many processes.
 type Store struct {
 	db *sql.DB
+	// shared is set when other machines may use the database.
+	shared bool
 }
 
 // Open opens the store at dsn and brings its format up to date. dsn is the path
@@ -54,7 +56,7 @@ func Open(ctx context.Context, dsn string) (*Store, error) {
 }
 
 func openSQLite(ctx context.Context, path string) (*Store, error) {
-	dsn := path
+	dsn := "file::memory:?mode=memory"
 	if path != ":memory:" {
 		abs, err := filepath.Abs(path)
 		if err != nil {
@@ -65,9 +67,9 @@ func openSQLite(ctx context.Context, path string) (*Store, error) {
 			return nil, err
 		}
 		// FULL makes a commit survive a power cut, which a 202 promises.
-		dsn = file + "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate"
+		dsn = file + "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
 	}
-	db, err := sql.Open("sqlite", dsn)
+	db, err := sql.Open("sqlite", dsn+"&_pragma=foreign_keys(1)&_txlock=immediate")
 	if err != nil {
 		return nil, err
 	}
@@ -121,9 +123,14 @@ func (s *Store) Close() error { return s.db.Close() }
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error { return s.db.PingContext(ctx) }
 
+// executor is a database or a transaction.
+type executor interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+}
+
 // changed runs a statement and reports whether it touched a row.
-func (s *Store) changed(ctx context.Context, query string, args ...any) (bool, error) {
-	result, err := s.db.ExecContext(ctx, query, args...)
+func changed(ctx context.Context, on executor, query string, args ...any) (bool, error) {
+	result, err := on.ExecContext(ctx, query, args...)
 	if err != nil {
 		return false, err
 	}
@@ -132,3 +139,6 @@ func (s *Store) changed(ctx context.Context, query string, args ...any) (bool, e
 }
 
 func now() int64 { return time.Now().UnixMilli() }
+
+// millis stores the zero time as 0.
+func millis(t time.Time) int64 { return max(0, t.UnixMilli()) }
