@@ -1,0 +1,226 @@
+package sparksql
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Source is a table, view or subquery in a FROM clause.
+type Source struct {
+	// Expr covers the relation and its alias.
+	Expr
+	Select *Select
+	// Table is the dotted name without backticks, and empty for a subquery.
+	Table string
+	Alias Expr
+	// Query is the subquery, or the definition of a name from WITH.
+	Query *Query
+	// Join says how it joins the sources before it: "inner", "left", "right",
+	// "full", "semi", "anti" or "cross". It is empty for the first.
+	Join string
+	// On is the join's condition, and Using the columns that stand for one.
+	On    Expr
+	Using []Expr
+
+	relation Expr
+}
+
+var joinWords = []string{"join", "inner", "left", "right", "full", "outer", "cross", "semi", "anti", "natural"}
+
+func (st *Statement) startsJoin(i int) bool {
+	for last := i + 3; i <= last && st.keyword(i, joinWords...); i++ { // NATURAL LEFT OUTER JOIN is the longest
+		if st.is(i, "join") {
+			return true
+		}
+	}
+	return false
+}
+
+func (st *Statement) startsLateral(i int) bool { return st.is(i, "lateral") && st.is(i+1, "view") }
+
+func (sel *Select) readFrom(from Expr, names *scope) {
+	st := sel.st
+	sel.From = from
+	for i := from.from; i < from.to; {
+		if st.startsLateral(i) {
+			end := st.next(i)
+			for end < from.to && !st.startsLateral(end) && !st.startsJoin(end) {
+				end = st.next(end)
+			}
+			sel.Laterals, i = append(sel.Laterals, st.slice(i, end)), end
+			continue
+		}
+		join := ""
+		if st.is(i, ",") {
+			join, i = "cross", i+1
+		} else if st.startsJoin(i) {
+			for join = "inner"; !st.is(i, "join"); i++ {
+				if sel.Odd = sel.Odd || st.is(i, "natural"); !st.is(i, "outer", "natural") {
+					join = strings.ToLower(st.text(i))
+				}
+			}
+			i++
+		}
+		end := i
+		for end < from.to && !st.is(end, ",") && !st.startsLateral(end) && !st.startsJoin(end) {
+			end = st.next(end)
+		}
+		if end > i {
+			sel.readSource(st.slice(i, end), join, names)
+		}
+		i = end
+	}
+}
+
+func (sel *Select) readSource(e Expr, join string, names *scope) {
+	st := sel.st
+	source := &Source{Select: sel, Join: join, relation: st.dotted(e.from, e.to)}
+	switch i := source.relation.to; {
+	case st.is(e.from, "("):
+		source.relation.to = st.next(e.from)
+		inner := st.slice(e.from+1, source.relation.to-1)
+		if source.Query = st.query(inner, names); len(source.Query.Selects) == 0 || !st.startsQuery(inner.from) && !st.is(inner.from, "(") {
+			source.Query, sel.Odd = nil, true // joins in parentheses, or VALUES
+		}
+	case i < e.to && st.is(i, "("): // a table function
+		source.relation.to = st.next(i)
+		st.subqueries(source.relation, names)
+		sel.Odd = sel.Odd || st.is(e.from, "lateral")
+	default:
+		source.Table = source.relation.name()
+		source.Query = names.find(source.Table)
+	}
+	i := source.relation.to
+	if i+1 < e.to && st.is(i, "as") {
+		i++
+	}
+	if i < e.to && st.isName(i) && !st.is(i, "on", "using", "tablesample", "pivot", "unpivot") {
+		source.Alias = st.slice(i, i+1)
+		i++
+	}
+	source.Expr = st.slice(e.from, i)
+	rest := st.slice(i+1, e.to)
+	switch {
+	case i >= e.to:
+	case st.is(i, "on"):
+		source.On = rest
+	case st.is(i, "using"):
+		source.Using = rest.Unwrap().split(",")
+	default: // TABLESAMPLE, PIVOT, VERSION AS OF, a list of column names
+		sel.Odd = true
+	}
+	st.subqueries(rest, names)
+	sel.Sources = append(sel.Sources, source)
+}
+
+// Ref is what the query calls the source, as the user spelt it. It is empty
+// for a subquery with no alias.
+func (s *Source) Ref() string {
+	if s.Alias.Empty() && s.Table != "" {
+		return s.st.text(s.relation.to - 1)
+	}
+	return s.Alias.Text()
+}
+
+// Called reports whether a column's qualifier names this source.
+func (s *Source) Called(qualifier string) bool {
+	return qualifier != "" && strings.EqualFold(unquote(s.Ref()), qualifier)
+}
+
+// Qualify returns a reference to one of the source's columns that is safe in its SELECT.
+func (s *Source) Qualify(column string) string {
+	if s.Ref() == "" || len(s.Select.Sources) == 1 && s.Alias.Empty() {
+		return Name(column)
+	}
+	return s.Ref() + "." + Name(column)
+}
+
+var variable = regexp.MustCompile(`\$\{.*?\}|\{\{.*?\}\}|\{.*?\}|\$\w+|%\(\w+\)s`)
+
+// Is reports whether the source names this table of a plan. Either name may
+// lack its database, and a variable stands for any text.
+func (s *Source) Is(table string) bool {
+	return s.Query == nil && SameTable(s.Table, table)
+}
+
+// SameTable compares a name in the user's text with one in a plan.
+func SameTable(written, planned string) bool {
+	if written == "" || planned == "" {
+		return false
+	}
+	if format, path, ok := strings.Cut(written, "."); ok && strings.Contains(path, "/") && !strings.Contains(format, "/") {
+		return strings.HasSuffix(strings.TrimRight(planned, "/"), strings.TrimRight(path, "/"))
+	}
+	a := strings.Split(strings.ToLower(variable.ReplaceAllString(written, "*")), ".")
+	b := strings.Split(strings.ToLower(planned), ".")
+	for n := 1; n <= min(len(a), len(b)); n++ {
+		pattern, part := a[len(a)-n], b[len(b)-n]
+		head, _, wild := strings.Cut(pattern, "*")
+		tail := pattern[strings.LastIndex(pattern, "*")+1:]
+		if pattern != part && (!wild || !strings.HasPrefix(part, head) || !strings.HasSuffix(part, tail)) {
+			return false
+		}
+	}
+	return true
+}
+
+// Definition returns the query behind a source: its subquery, its entry in
+// WITH, or the view that an earlier statement of the script defines.
+func (s *Source) Definition() *Query {
+	if s.Query != nil {
+		return s.Query
+	}
+	views := s.st.Script.views[strings.ToLower(s.Table)]
+	before, _ := slices.BinarySearchFunc(views, s.st.start(), func(view *Statement, at int) int { return cmp.Compare(view.start(), at) })
+	if before == 0 {
+		return nil
+	}
+	return views[before-1].Query
+}
+
+// Tables returns the sources that name real tables and whose rows flow into s.
+func (s *Source) Tables() []*Source {
+	var tables []*Source
+	seen := map[*Query]bool{}
+	var visit func(*Source)
+	visit = func(s *Source) {
+		query := s.Definition()
+		if query == nil {
+			tables = append(tables, s)
+			return
+		}
+		if !seen[query] {
+			seen[query] = true
+			for _, sel := range query.Selects {
+				for _, source := range sel.Sources {
+					visit(source)
+				}
+			}
+		}
+	}
+	visit(s)
+	return tables
+}
+
+// Reads reports whether rows of the table flow into s.
+func (s *Source) Reads(table string) bool {
+	return slices.ContainsFunc(s.Tables(), func(t *Source) bool { return t.Is(table) })
+}
+
+// Reach returns the SELECTs that run with the statement: its own, and those of
+// the script's views that it reads.
+func (st *Statement) Reach() []*Select {
+	selects := slices.Clone(st.Selects)
+	seen := map[*Statement]bool{st: true}
+	for i := 0; i < len(selects); i++ {
+		for _, source := range selects[i].Sources {
+			if view := source.Definition(); view != nil && !seen[view.st] {
+				seen[view.st] = true
+				selects = append(selects, view.st.Selects...)
+			}
+		}
+	}
+	return selects
+}

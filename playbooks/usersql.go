@@ -1,0 +1,86 @@
+package playbooks
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+	"github.com/sparkdiag/sparkdiag/playbooks/internal/sparksql"
+)
+
+// CheckSQL refuses a text that is too large or too deeply nested to be an
+// Input's SQL. Any other text is safe to pass: the fixes say what they could
+// not read.
+func CheckSQL(text string) error { return sparksql.Check(text) }
+
+// userSQL is the statement behind a query, or the reason why it is not known.
+type userSQL struct {
+	statement *sparksql.Statement
+	// recorded says that it comes from the run, not from the user.
+	recorded bool
+	// problem says why the user's own text is not the one in use.
+	problem error
+}
+
+// sqlChange works out edits to a statement. Its error is a clause that
+// completes "I did not edit your SQL: ".
+type sqlChange func(*sparksql.Statement) ([]sparksql.Edit, error)
+
+// findSQL returns the statement that ran as q: from the user's text, or else
+// from the query's description. With no query, tables say which one is meant.
+func findSQL(in diagnose.Input, q *spark.Query, tables ...string) userSQL {
+	var found userSQL
+	if strings.TrimSpace(in.SQL) != "" {
+		if found.statement, found.problem = pickStatement(in.SQL, q, tables); found.problem == nil {
+			return found
+		}
+	}
+	// Platforms mark a description that they cut. Free text reads no table of the plan.
+	if q != nil && q.Plan != nil && !strings.HasSuffix(q.Description, "...") && !strings.HasSuffix(q.Description, "…") {
+		found.statement, _ = pickStatement(q.Description, q, tables)
+		found.recorded = found.statement != nil
+	}
+	return found
+}
+
+// edit puts the edited text into a fix. Where it cannot, the fix keeps the
+// fragment and snippets that it came with, and its note says why.
+func (u userSQL) edit(fix diagnose.Fix, change sqlChange) diagnose.Fix {
+	if u.statement == nil && u.problem == nil {
+		return noted(fix, "If the job is SQL, send it with `sql` in chat or `--sql FILE` and I will edit it.")
+	}
+	edited, err := u.apply(change)
+	if err != nil {
+		fix.Template = fix.SQL != ""
+		return noted(fix, fmt.Sprintf("I did not edit your SQL: %v.", err))
+	}
+	fix.SQL, fix.Diff, fix.Line = edited.Text, edited.Diff, edited.Line
+	fix.Template, fix.Snippets = false, nil
+	switch {
+	case u.problem != nil:
+		fix = noted(fix, fmt.Sprintf("This is the statement as Spark recorded it. I did not use your text: %v.", u.problem))
+	case u.recorded:
+		fix = noted(fix, "This is the statement as Spark recorded it, with any variables filled in.")
+	}
+	if strings.Contains(fix.SQL, "[masked]") {
+		fix = noted(fix, "A secret in it reads `[masked]`: put it back before you run this.")
+	}
+	return fix
+}
+
+func (u userSQL) apply(change sqlChange) (sparksql.Edited, error) {
+	if u.statement == nil {
+		return sparksql.Edited{}, u.problem
+	}
+	edits, err := change(u.statement)
+	if err != nil {
+		return sparksql.Edited{}, err
+	}
+	return u.statement.Script.Apply(edits)
+}
+
+func noted(fix diagnose.Fix, sentence string) diagnose.Fix {
+	fix.Note = strings.TrimSpace(fix.Note + " " + sentence)
+	return fix
+}

@@ -1,0 +1,128 @@
+package playbooks
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sparkdiag/sparkdiag/playbooks/internal/sparksql"
+)
+
+// The changes here add or remove a hint, so none alters a query's rows. Use one as
+//
+//	findSQL(in, query).edit(diagnose.Fix{Title: …, SQL: fragment, Snippets: …}, broadcastHint(table))
+
+// broadcastHint broadcasts the side of a join that holds only the table's rows.
+// The bare names of the join's keys tell several joins of one table apart.
+func broadcastHint(table string, keys ...string) sqlChange {
+	return func(st *sparksql.Statement) ([]sparksql.Edit, error) {
+		var sides []*sparksql.Source
+		for _, sel := range st.Reach() {
+			for _, source := range sel.Sources {
+				if len(sel.Sources) > 1 && onlyReads(source, table) {
+					sides = append(sides, source)
+				}
+			}
+		}
+		if len(sides) > 1 {
+			sides = narrowed(sides, func(s *sparksql.Source) bool { return joinMentions(s, keys) })
+		}
+		side, err := theOne(sides, "join of "+code(table))
+		if err != nil {
+			return nil, err
+		}
+		return broadcastSource(side)
+	}
+}
+
+func broadcastSource(side *sparksql.Source) ([]sparksql.Edit, error) {
+	if side.Ref() == "" {
+		return nil, fmt.Errorf("the subquery on line %d has no alias for a hint to name", side.Line())
+	}
+	for _, hint := range side.Select.Hints("BROADCAST", "BROADCASTJOIN", "MAPJOIN") {
+		if slices.ContainsFunc(hint.Args, side.Called) {
+			return nil, fmt.Errorf("it already has the hint %s", code(hint.Text()))
+		}
+	}
+	return []sparksql.Edit{side.Select.AddHint("BROADCAST(" + side.Ref() + ")")}, nil
+}
+
+func onlyReads(source *sparksql.Source, table string) bool {
+	tables := source.Tables()
+	return len(tables) > 0 && !slices.ContainsFunc(tables, func(t *sparksql.Source) bool { return !t.Is(table) })
+}
+
+// joinMentions reports whether the join that brings the source in uses one of the columns.
+func joinMentions(s *sparksql.Source, columns []string) bool {
+	if s.Join == "" {
+		s = s.Select.Sources[1]
+	}
+	return s.On.Mentions(columns...) || slices.ContainsFunc(s.Using, func(e sparksql.Expr) bool { return e.Mentions(columns...) })
+}
+
+// outputHint puts a hint such as "REBALANCE(dt)" or "COALESCE(8)" on the SELECT
+// whose rows are written, in place of any such hint. columns are those it names.
+func outputHint(hint string, columns ...string) sqlChange {
+	return func(st *sparksql.Statement) ([]sparksql.Edit, error) {
+		final := st.Query.Selects[0]
+		for _, column := range columns {
+			if !final.Outputs(column) {
+				return nil, fmt.Errorf("the SELECT on line %d has no column called %s for the hint to name", final.Line(), code(column))
+			}
+		}
+		if !st.Query.Compound {
+			if final.Tail.Has("order", "distribute", "cluster", "limit") {
+				return nil, fmt.Errorf("the clause on line %d shuffles the rows again, after any hint", final.Tail.Line())
+			}
+			return []sparksql.Edit{final.SetPartitioning(hint)}, nil
+		}
+		union := st.Query.Union()
+		if union.Empty() || len(st.Query.Selects) == 1 {
+			return nil, errors.New("no single SELECT feeds its write")
+		}
+		return union.Wrap("SELECT /*+ "+hint+" */ * FROM (\n", "\n) all_rows"), nil
+	}
+}
+
+// dropPartitionHint removes a REPARTITION, REBALANCE or COALESCE hint. args are
+// the number and the bare columns that the plan shows for it; they tell several apart.
+func dropPartitionHint(args ...string) sqlChange {
+	return func(st *sparksql.Statement) ([]sparksql.Edit, error) {
+		hint, err := findPartitionHint(st, sparksql.PartitionHints, args)
+		if err != nil {
+			return nil, err
+		}
+		return []sparksql.Edit{hint.Remove()}, nil
+	}
+}
+
+func findPartitionHint(st *sparksql.Statement, names, args []string) (sparksql.Hint, error) {
+	var hints []sparksql.Hint
+	for _, sel := range st.Reach() {
+		hints = append(hints, sel.Hints(names...)...)
+	}
+	for _, arg := range args {
+		hints = narrowed(hints, func(h sparksql.Hint) bool { return h.Names(arg) })
+	}
+	return theOne(hints, code(names[0])+" hint")
+}
+
+// narrowed keeps the candidates that pass a test, unless none does.
+func narrowed[T any](candidates []T, test func(T) bool) []T {
+	if kept := slices.DeleteFunc(slices.Clone(candidates), func(c T) bool { return !test(c) }); len(kept) > 0 {
+		return kept
+	}
+	return candidates
+}
+
+// theOne returns the only candidate for an edit. To guess among several could change the wrong one.
+func theOne[T interface{ Line() int }](candidates []T, what string) (one T, err error) {
+	switch len(candidates) {
+	case 0:
+		return one, fmt.Errorf("I found no %s in it; it may be inside a view or in DataFrame code", what)
+	case 1:
+		return candidates[0], nil
+	}
+	return one, fmt.Errorf("it has more than one %s (lines %d and %d), and the run does not show which is meant",
+		what, candidates[0].Line(), candidates[1].Line())
+}
