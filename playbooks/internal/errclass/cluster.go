@@ -1,0 +1,63 @@
+package errclass
+
+var clusterRules = []rule{
+	{class: DiskFull, depth: overBudget, phrases: []string{
+		"no space left on device", "not enough space on the disk", "disk quota exceeded", "low on resource: ephemeral-storage", "ephemeral local storage usage exceeds",
+		"exceeded its local ephemeral storage limit", "usage of emptydir volume…exceeds", "had condition: [diskpressure]", "quotaexceededexception…diskspace", "dsquotaexceededexception",
+		"nsquotaexceededexception", "diskspace quota of…is exceeded", "could not find any valid local directory", "no space available in any of the local directories",
+		"diskoutofspaceexception", "local-dirs are bad", "local-dirs usable space is below", "used space above threshold", "disk_out_of_space", "no space left on the device"}},
+	{class: DiskFull, depth: precise, phrases: []string{"failed to create local dir", "failed to create any local dir", "exit code 53 ", "exit code -101 "},
+		advice: Advice{Cause: "An executor could not use its local disks: they are full, broken or not writable."}},
+	{class: NodeLost, kind: Preempted, depth: precise, phrases: []string{
+		"was preempted", "preempted by", "container preempted", "exit code -102 ", "reason: preempt", "preemptionbyscheduler", "spot instance…terminat", "spot instance…interrupt",
+		"spot instance…preempt", "spot instance…reclaim", "spot_instance_termination", "spot interruption", "spot…evicted", "instance-terminated-no-capacity", "instance was preempted", "instances.preempted"},
+		advice: Advice{Cause: "The cluster took the machine or the container back: preemption, or a spot instance reclaimed.",
+			Next: "Do not retune the job. Rerun it; if this recurs, give it guaranteed capacity, above all for the driver."}},
+	{class: NodeLost, depth: silent, phrases: []string{
+		"released on a *lost* node", "released on a lost node", "exit code -100 ", "worker lost", "slave lost", "agent lost", "executor decommission", "worker decommissioned",
+		"decommissioned", "node is decommissioning", "was deleted by a user or the framework", "was not found in the cluster but we didn't get a reason", "imminent node shutdown",
+		"node is shutting down", "reason: nodelost", "nodenotready", "taintmanagereviction", "deletionbytaintmanager", "evictionbyevictionapi", "reason: evicted",
+		"unhealthy node", "nodes_lost", "worker shutting down", "removing worker…got no heartbeat"}},
+	{class: HeartbeatTimeout, depth: silent, phrases: []string{
+		"heartbeat timed out", "with no recent heartbeats", "unable to send heartbeats to driver", "exit code 56 ", "controlled by spark.executor.heartbeatinterval"}},
+	{class: HeartbeatTimeout, depth: fetch, phrases: []string{"issue communicating with driver in heartbeater"}},
+	{class: BroadcastTimeout, depth: silent, phrases: []string{"could not execute broadcast in"}},
+	{class: BroadcastTimeout, depth: silent, phrases: []string{"futures timed out after", "future timed out after", "concurrent.timeoutexception"},
+		with: []string{"broadcastexchange", "broadcasthashjoin", "broadcastnestedloop", "executebroadcast", "broadcastquerystage"}},
+	{class: NodeLost, kind: Crashed, depth: silent, phrases: []string{
+		"fatal error has been detected by the java runtime", " sigsegv (0x", " sigbus (0x", "exit code 134 ", "exit code 139 "},
+		advice: Advice{Cause: "The JVM crashed, which points to native code or to the machine.",
+			Next:  "Read the `hs_err_pid` file or the executor's stdout for the problematic frame.",
+			Rerun: "A plain rerun can work if the machine was at fault, and not if a native library was."}},
+	{class: NodeLost, kind: Killed, depth: gone, phrases: []string{"exit code 137 ", "killed by external signal…137"},
+		advice: Advice{Cause: "The process was killed with SIGKILL (exit code 137), and the text does not say by whom. The kernel's OOM killer, a lost or reclaimed node and a person all look like this.",
+			Next:  "Check the pod's termination reason, YARN's diagnostics or the host's kernel log. Add memory only if they name memory.",
+			Rerun: "A plain rerun can work if the host was at fault, and not if memory was."}},
+	{class: NodeLost, kind: Vanished, depth: gone, phrases: []string{
+		"executorlostfailure", "lost executor", "remote rpc client disassociated", "executor process lost", "container from a bad node", "container marked as failed",
+		"command exited with", "exit code 50 ", "executor with id…exit code", "max number of executor failures", "container killed on request"},
+		advice: Advice{Cause: "An executor went away, and the text does not say why.",
+			Next:  "Send the last lines of that executor's own log, or the cluster manager's reason for ending its container.",
+			Rerun: "A plain rerun can work if the host was at fault, and not if the task killed its executor."}},
+	{class: NodeLost, kind: Vanished, depth: noise, phrases: []string{
+		"answer from java side is empty", "spark driver has stopped unexpectedly", "error occurred while trying to connect to the java server"},
+		advice: Advice{Cause: "The driver's JVM went away, and the text does not say why. Memory is a common reason.",
+			Next: "Send the last lines of the driver's own log, or the cluster manager's reason for ending its container.", Rerun: rerunUnknown}},
+	{class: FetchFailed, depth: precise, phrases: []string{"too large frame"},
+		advice: Advice{Cause: "A shuffle block is larger than the 2 GiB that one network frame can carry.",
+			Next: "Use more shuffle partitions, and look for a skewed key.", Rerun: rerunSameData}},
+	{class: FetchFailed, depth: fetch, phrases: []string{
+		"fetchfailed", "missing an output location for shuffle", "executordeadexception", "failure while fetching streamchunkid", "failed to fetch block",
+		"exception while beginning fetch of", "shuffle map stage with indeterminate output", "checkpoint_rdd_block_id_not_found", "checkpoint block…not found"}},
+	{class: Cancelled, depth: broad, phrases: []string{
+		"cancelled part of cancelled job group", "cancelled part of cancelled job tag", "cancelled as part of cancellation of all jobs", "killed via the web ui", "killed via web ui",
+		"killed by user", "was killed by user", "kill application application_", "application killed by", "operation_canceled", "query was cancelled", "query has been cancelled",
+		"query cancelled", "cancelled by user", "canceled by user", "keyboardinterrupt", "airflowtasktimeout", "exceeding its lifetime period", "query timed out after",
+		"run was cancelled", "run cancelled", "job was cancelled", "job run was cancelled", "cancelled because stage…was cancelled", "was cancelled because…timeout"}},
+	{class: Cancelled, kind: Shutdown, depth: noise, phrases: []string{
+		"because sparkcontext was shut down", "sparkcontext has been shutdown", "cannot call methods on a stopped sparkcontext"},
+		advice: Advice{Cause: "The work was cancelled because its SparkContext had stopped. This is an effect: the text does not show what stopped it.",
+			Next: "Send the first error in the driver's log before this one. If there is none, something killed the application or the code called `stop()` early.", Rerun: rerunUnknown}},
+	{class: Cancelled, depth: noise, phrases: []string{
+		"spark_job_cancelled", " job …cancelled", "stage cancelled", "taskkilled", "received sigterm", "received signal term", "final status: killed", "state: killed"}},
+}

@@ -1,0 +1,266 @@
+package errclass
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// document is a text cut into log records and lines.
+type document struct {
+	// lines leaves out stack frames, source code and harmless records.
+	lines []line
+	// searched joins the lines in lower case, without their hints.
+	searched string
+	lower    string
+	// abort is the first record that says why a job was aborted, or nil.
+	abort *record
+}
+
+// record is one log entry with its stack trace, or all of a text with no log levels.
+type record struct {
+	standing standing
+	lower    string
+	// fetching marks a record about a failed shuffle fetch.
+	fetching bool
+}
+
+type standing int
+
+const (
+	harmless standing = iota
+	aside             // a warning or a note
+	setback           // a warning or a note about a lost task or process
+	failure
+)
+
+type line struct {
+	text   string
+	record *record
+	// start and end place the line in searched.
+	start, end int
+	// cause marks a "Caused by" line.
+	cause bool
+	// endsTraceback marks the first exception after a Python frame.
+	endsTraceback bool
+}
+
+var (
+	colour      = regexp.MustCompile(`(?:\x1b|\\u001[bB]|\\x1b|\\033)\[[0-9;]*[A-Za-z]`)
+	windowsPath = regexp.MustCompile(`\b[A-Z]:\\`)
+	unescape    = strings.NewReplacer(`\\n`, "\n", `\\t`, "\t", `\r`, "", `\n`, "\n", `\t`, "\t", `\"`, `"`, `\'`, `'`, `\/`, `/`)
+	plain       = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ",
+		"‘", "'", "’", "'", "“", `"`, "”", `"`, "```", "\n", "Caused by:", "\nCaused by:")
+	// Not tied to the start of a line: frames come behind prefixes, and in pastes that lost their line breaks.
+	frame = regexp.MustCompile(`\bat [\w$./@<>-]+\([\w$ .:<>-]*\)`)
+	// Airflow logs every line of spark-submit's output at its own INFO level.
+	relay    = regexp.MustCompile(`^.{0,120}?[\]}] +(?:INFO|WARNING|ERROR) +-(?: Subtask[^:]{0,60}:)?`)
+	logLevel = regexp.MustCompile(`(?:^|[\s\[|"=:])(TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)(?:$|[\s\]|":])`)
+	// A hint runs to the end of its sentence.
+	hint      = regexp.MustCompile(`\b(?:consider |you can |you may |as a workaround|to avoid this|to tolerate |possible causes|if necessary |likely due to containers|this may have been caused|it is possible |please |if not, |if the file is in |if it is, |use .try_).*?(?:\. |$)`)
+	hintWords = []string{"consider ", "you can ", "you may ", "workaround", "to avoid", "to tolerate", "possible", "if ", "likely", "this may", "please", "try_"}
+	// Each cluster manager words an exit code in its own way.
+	exitCode     = regexp.MustCompile(`exit(?:ed with(?: a non-zero)?(?: exit)?)? ?(?:code|status)(?: is|:|=)? ?\(?(-?\d+)`)
+	pythonRaised = regexp.MustCompile(`(?:^| )(?:\w+\.)*[A-Z]\w+(?:: |$)`)
+	exception    = regexp.MustCompile(`[a-zA-Z](?:Exception|Error)(?::|$)|^Exception: `)
+)
+
+// levelWithin is how far into a line its log level may stand.
+const levelWithin = 120
+
+func parse(text string) *document {
+	text = colour.ReplaceAllString(strings.ToValidUTF8(text, "?"), "")
+	if !windowsPath.MatchString(text) {
+		text = unescape.Replace(text)
+	}
+	text = plain.Replace(text)
+
+	doc := &document{lower: strings.ToLower(text)}
+	var searched, recorded strings.Builder
+	current := &record{standing: failure}
+	afterPythonFrame, inTraceback := false, false
+	for raw := range strings.Lines(text) {
+		if strings.Contains(raw, " -") {
+			raw = raw[len(relay.FindString(raw)):]
+		}
+		raw = strings.Join(strings.Fields(raw), " ")
+		lower := strings.ToLower(raw)
+		standing, starts := standingOf(raw, lower)
+		// What a dying driver prints has no log level, and is no part of the warning above it.
+		if starts || current.standing != failure && containsAny(lower, uncaught) {
+			current.lower = recorded.String()
+			recorded.Reset()
+			current = &record{standing: standing}
+		}
+		recorded.WriteString(lower + "\n")
+		current.fetching = current.fetching || strings.Contains(lower, "fetchfailed")
+		isSource := afterPythonFrame && !pythonRaised.MatchString(raw) || strings.HasPrefix(lower, "raise ")
+		afterPythonFrame = strings.Contains(lower, `file "`) && strings.Contains(lower, `", line `)
+		if current.standing == harmless || isSource && !afterPythonFrame && !strings.Contains(lower, "caused by") || isPlan(raw) {
+			continue
+		}
+		if doc.abort == nil && strings.Contains(lower, "job aborted due to stage failure") {
+			doc.abort, current.standing = current, failure
+		}
+		for _, part := range frame.Split(raw, -1) {
+			doc.add(&searched, strings.TrimSpace(part), current)
+		}
+		if inTraceback && !afterPythonFrame && len(doc.lines) > 0 && pythonRaised.MatchString(raw) {
+			doc.lines[len(doc.lines)-1].endsTraceback, inTraceback = true, false
+		}
+		inTraceback = inTraceback || afterPythonFrame
+	}
+	current.lower, doc.searched = recorded.String(), searched.String()
+	return doc
+}
+
+func (d *document) add(searched *strings.Builder, text string, r *record) {
+	if text == "" {
+		return
+	}
+	lower := strings.ToLower(text)
+	if containsAny(lower, hintWords) {
+		lower = hint.ReplaceAllString(lower, "")
+	}
+	if strings.Contains(lower, "exit") {
+		lower = exitCode.ReplaceAllString(lower, "exit code $1 ")
+	}
+	start := searched.Len()
+	// The spaces let a phrase ask for the start or the end of a word.
+	searched.WriteString(" " + lower + " \n")
+	d.lines = append(d.lines, line{text, r, start, searched.Len(), strings.HasPrefix(lower, "caused by"), false})
+}
+
+// isPlan reports whether a line is part of the query plan that follows an analysis error.
+func isPlan(text string) bool {
+	return strings.HasPrefix(text, "+- ") || strings.HasPrefix(text, ":- ") || strings.HasPrefix(text, ": +- ")
+}
+
+// standingOf reports whether a line starts a log record, and how much that record counts.
+func standingOf(text, lower string) (standing, bool) {
+	head := text[:min(len(text), levelWithin)]
+	if strings.Contains(head, `Exception in thread "`) {
+		return failure, true
+	}
+	match := logLevel.FindStringSubmatchIndex(head)
+	// After an exception's name, a level is part of its message, as in PostgreSQL's "ERROR: ...".
+	if match == nil || exception.MatchString(head[:match[2]]) {
+		return failure, false
+	}
+	switch level := head[match[2]:match[3]]; {
+	case containsAny(lower, harmlessRecords):
+		return harmless, true
+	case level == "ERROR" || level == "FATAL":
+		return failure, true
+	case containsAny(lower, setbackRecords):
+		return setback, true
+	}
+	return aside, true
+}
+
+var uncaught = []string{"traceback (most recent call last)", "py4jjavaerror", "pyspark.sql.utils.", "pyspark.errors.", "org.apache.spark.sparkexception", "analysisexception", "error in query"}
+
+// harmlessRecords are logged by healthy applications too, some with a stack trace.
+var harmlessRecords = []string{
+	"nativecodeloader", "objectstore:", "failed to get database", "hiveconf", "metricsconfig", "domainsocketfactory",
+	"filestreamsink", "shutdownhookmanager", "exception while deleting spark temp", "procfsmetricsgetter", "winutils",
+	"failed to load implementation from", "illegal reflective access", "could not bind on port", "has been deprecated",
+	"no custom resources configured", "kubernetes client has been closed", "not enough space to cache", "sparkconf:",
+	"failed to reserve initial memory", "driver commanded a shutdown", "error sending result", "retryinginvocationhandler",
+}
+
+var setbackRecords = []string{
+	"lost task", "lost executor", "container", "executor lost", "removing executor", "heartbeat", "decommission", "preempt",
+	"diagnostics", "final app status", "exit code", "exitcode", "exit status", "failed in ", "outofmemoryerror", "oomkilled",
+	"evicted", "removing worker", "termination reason", "cancel",
+}
+
+// matches yields the index of each line that holds a phrase.
+func (d *document) matches(phrase string) iter.Seq[int] {
+	parts := strings.Split(phrase, "…")
+	return func(yield func(int) bool) {
+		for from := 0; ; {
+			at := strings.Index(d.searched[from:], parts[0])
+			if at < 0 {
+				return
+			}
+			at += from
+			n, _ := slices.BinarySearchFunc(d.lines, at, func(l line, at int) int { return l.end - 1 - at })
+			from = d.lines[n].end
+			if inOrder(d.searched[at:from], parts) && !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+func inOrder(text string, parts []string) bool {
+	for _, part := range parts {
+		var found bool
+		if _, text, found = strings.Cut(text, part); !found {
+			return false
+		}
+	}
+	return true
+}
+
+var (
+	sparkWords = []string{"spark", "py4j", "executor", "yarn", "hadoop", "hdfs", "hive", "databricks", "glue", "parquet", "delta", "iceberg", "stage", "scala", "container_"}
+	otherTools = []string{"npm err", "npm error", "nginx", "docker", "gradle", "maven", "django", "flask", "catalina", "springframework",
+		"elasticsearch", "terraform", "webpack", "node_modules", "javascript", "goroutine", "android", "minecraft", "jenkins", "redis", "flink", "dpkg", "rsync"}
+)
+
+// foreign reports whether the text names another program and nothing of Spark's.
+func (d *document) foreign() bool {
+	return containsAny(d.lower, otherTools) && !containsAny(d.lower, sparkWords)
+}
+
+// wrappers carry another error and say nothing themselves.
+var wrappers = []string{"py4j", "airflow", "sparkexception", "calledprocesserror", "sparkuserappexception", "executionexception", "invocationtargetexception"}
+
+func (l *line) namesException() bool {
+	if l.record.standing != failure {
+		return false
+	}
+	for word := range strings.FieldsSeq(l.text) {
+		if exception.MatchString(word) && !containsAny(strings.ToLower(word), wrappers) {
+			return true
+		}
+	}
+	return false
+}
+
+// abortNamesException reports whether the job was aborted by an exception of its own.
+func (d *document) abortNamesException() bool {
+	return slices.ContainsFunc(d.lines, func(l line) bool { return l.record == d.abort && l.namesException() })
+}
+
+// unexplainedFailure reports whether the text holds an exception that no rule knows.
+func (d *document) unexplainedFailure(hits []hit) bool {
+	known := map[*line]bool{}
+	for _, h := range hits {
+		known[h.line] = true
+	}
+	for i := range d.lines {
+		if l := &d.lines[i]; !known[l] && l.namesException() {
+			return true
+		}
+	}
+	return false
+}
+
+// lastException returns the innermost cause of the first exception, or "".
+func (d *document) lastException() string {
+	var last *line
+	for i := range d.lines {
+		l := &d.lines[i]
+		if (d.abort == nil || l.record == d.abort) && l.namesException() && (last == nil || l.cause && l.record == last.record) {
+			last = l
+		}
+	}
+	if last == nil {
+		return ""
+	}
+	return last.text
+}

@@ -1,0 +1,116 @@
+package errclass
+
+import "strings"
+
+var memoryRules = []rule{
+	{class: BroadcastTooLarge, depth: overBudget, phrases: []string{
+		"cannot broadcast the table", "not enough memory to build and broadcast", "size of broadcasted table far exceeds",
+		"can not build a hashedrelation that is larger", "cannot build hashedrelation with more than", "can't build a hashedrelation",
+		"photon ran out of memory…broadcast", "broadcast…exceeds…maxbroadcasttablesize"}},
+	{class: ResultTooLarge, depth: overBudget, phrases: []string{
+		"total size of serialized results", "is bigger than spark.driver.maxresultsize", "result is larger than maxresultsize",
+		"tasks result size has exceeded maxresultsize", "exceeds…spark.driver.maxresultsize", "larger than spark.driver.maxresultsize"}},
+	{class: ContainerMemoryKill, depth: exhausted, phrases: []string{
+		"for exceeding memory limits", "for exceeding physical memory", "for exceeding virtual memory", "beyond physical memory limit",
+		"beyond virtual memory limit", "beyond the 'physical' memory limit", "beyond the 'virtual' memory limit", "oomkilled", "oom-kill",
+		"memory cgroup out of memory", "out of memory: kill", "low on resource: memory", "had condition: [memorypressure]", "exit code -104 ",
+		"exit code -103 ", "memory limit exceeded: requested", "killed due to memory",
+		"memory usage exceeded configured memory", " of …physical memory used. ", "killed by the oom killer"}},
+	{class: ExecutorHeapOOM, kind: GPU, depth: exhausted, phrases: []string{
+		"gpu outofmemory", "gpusplitandretryoom", "gpuretryoom", "gpuoom", "cuda out of memory", "cudaerrormemoryallocation", "rmm failure…maximum pool size",
+		"could not allocate native memory…rmm"},
+		advice: Advice{Cause: "A task ran out of GPU memory, not JVM heap.",
+			Next: "Make batches smaller (`spark.rapids.sql.batchSizeBytes`), or run fewer tasks on each GPU (`spark.rapids.sql.concurrentGpuTasks`)."}},
+	{class: FetchFailed, depth: precise, phrases: directPhrases, with: []string{"shuffle-server", "externalblockhandler", "yarnshuffleservice"},
+		advice: Advice{Cause: "The shuffle service on a node ran out of direct memory, so fetches from it failed.",
+			Next: "Ask the platform team to give the shuffle service more memory; more executor memory will not help."}},
+	{class: FetchFailed, kind: Direct, depth: precise, phrases: directPhrases, with: []string{"fetchfailed"},
+		advice: Advice{Cause: "A shuffle fetch failed because the executor ran out of direct memory for network buffers.", Next: directNext, Rerun: rerunSameData, Playbook: "oom"}},
+	{class: ExecutorHeapOOM, kind: Execution, depth: exhausted, phrases: []string{
+		"sparkoutofmemoryerror", "unable_to_acquire_memory", "unable to acquire…bytes of memory", "no enough memory for aggregation",
+		"not enough memory to grow pointer array", "could not allocate memory to grow", "can't acquire…bytes memory to build hash",
+		"not enough memory to build hash map", "error while calling spill()", "photon ran out of memory", "photon failed to reserve"}},
+	{class: ExecutorHeapOOM, kind: GCLimit, depth: exhausted, phrases: []string{"gc overhead limit exceeded"}},
+	{class: ExecutorHeapOOM, kind: Metaspace, depth: exhausted, phrases: []string{
+		"outofmemoryerror: metaspace", "outofmemoryerror: compressed class space", "outofmemoryerror: permgen"},
+		advice: Advice{Cause: "The JVM ran out of room for classes (metaspace), not heap.",
+			Next: "Raise or remove `-XX:MaxMetaspaceSize` in the JVM's options, and look for code that loads classes without end."}},
+	{class: ExecutorHeapOOM, kind: Native, depth: exhausted, phrases: []string{
+		"unable to create new native thread", "unable to create native thread", "insufficient memory for the java runtime", "native memory allocation…failed"},
+		advice: Advice{Cause: "The operating system refused the JVM memory or a thread. The heap was not full.",
+			Next: "Look for threads or clients that are opened and never closed, and for a machine that is overcommitted. A larger heap makes it worse."}},
+	{class: ExecutorHeapOOM, depth: exhausted, phrases: []string{
+		"java heap space", "requested array size exceeds vm limit", "required array length…too large", "required array size too large",
+		"cannot grow bufferholder", "cannot reserve additional contiguous bytes", "outofmemoryerror: utf16 string size"}},
+	{class: ExecutorHeapOOM, kind: Direct, depth: precise, phrases: directPhrases,
+		advice: Advice{Cause: "An executor ran out of direct memory, which holds network and Arrow buffers outside the heap.", Next: directNext}},
+	{class: ExecutorHeapOOM, depth: exhausted, phrases: []string{"exit code 52 ", "java.lang.outofmemoryerror \n", " outofmemoryerror \n", "outofmemoryerror: null", "(jvm oom)"}},
+	{class: ExecutorHeapOOM, depth: broad, phrases: []string{"java.lang.outofmemoryerror", " outofmemoryerror", "failed due to out of memory", "out_of_memory_error"}},
+	{class: DriverOOM, depth: precise, phrases: []string{
+		"driver is up but is not responsive, likely due to gc", "driver ran out of memory", "driver…is out of memory", "driver_out_of_memory"}},
+	{class: PythonWorkerCrash, kind: PythonMemory, depth: exhausted, phrases: []string{
+		" memoryerror", "_arraymemoryerror", "arrowmemoryerror", "udf_pyspark_error.oom", "udf_pyspark_user_code_error.memory_limit", "python worker…ran out of memory"},
+		advice: Advice{Cause: "A Python worker ran out of memory, which lies outside the JVM heap.",
+			Next:  "Hold fewer rows at once: smaller Arrow batches, or smaller groups in `applyInPandas`. As a stopgap raise `spark.executor.pyspark.memory` if it is set, or else `spark.executor.memoryOverhead`.",
+			Rerun: rerunSameData}},
+	{class: PythonWorkerCrash, depth: silent, phrases: []string{
+		"python worker exited unexpectedly", "fatal python error", "python worker failed to connect back", "python worker process terminated",
+		"python daemon failed to launch", "no port number in pyspark.daemon", "python process exited unexpectedly", "timed out while waiting for the python worker",
+		"eofexception occurred while reading the port number"}},
+}
+
+var directPhrases = []string{"direct buffer memory", "outofdirectmemoryerror", "byte(s) of direct memory"}
+
+const directNext = "Raise `spark.executor.memoryOverhead` and any `-XX:MaxDirectMemorySize`, or fetch less at once with more shuffle partitions."
+
+var (
+	// Spark gives these as the reason for a stage's failure, but they happen in the driver.
+	driverSideAborts = []string{"task serialization failed", "exception while getting task result", "exception while deserializing and fetching task"}
+	taskMarks        = []string{"lost task", "exception in task", "executor task launch", "(tid ", "lost executor", "executorlostfailure", "taskrunner",
+		"scheduler.task.run", "resulttask", "shufflemaptask", "coarsegrainedexecutorbackend", "stdout writer for", "python worker", "worker.py", "pythonexception", " executor: "}
+	driverMarks = []string{`thread "main"`, "dag-scheduler", "task-result-getter", "broadcast-exchange", "spark-listener-group", "py4j", "applicationmaster",
+		"am container", "user class threw", "an error occurred while calling", "sparksubmit", "executecollect", "dataset.collect", "topandas", "catalyst.trees", "catalyst.plans",
+		"queryexecution", "inmemoryfileindex", "mapoutputtracker", "map-output-dispatcher", "taskresultgetter", "dagscheduler", "thriftserver", "sparkcontext", "driver"}
+	driverContainerMarks = []string{"am container", "-driver", "spark-kubernetes-driver", "driver container", "driver pod"}
+
+	unplacedHeap = rule{class: ExecutorHeapOOM, kind: Unplaced, depth: exhausted, advice: Advice{
+		Cause: "A JVM ran out of heap. The text does not say whose: most often it is an executor's.",
+		Next:  "Look at the lines above it. With `Lost task` or `Exception in task` it is an executor (`spark.executor.memory`); otherwise it is the driver (`spark.driver.memory`)."}}
+	driverPython = rule{class: DriverOOM, kind: PythonMemory, depth: exhausted, advice: Advice{
+		Cause: "The driver's Python process ran out of memory, which lies outside the JVM heap.",
+		Next:  "Look for a collect or toPandas, and keep that work in Spark. As a stopgap raise `spark.driver.memoryOverhead`."}}
+	driverContainer = rule{class: ContainerMemoryKill, kind: DriverContainer, depth: exhausted, advice: Advice{
+		Cause:    "YARN or Kubernetes killed the driver's container for passing its memory limit. The excess is outside the heap, often the Python process.",
+		Next:     "Raise `spark.driver.memoryOverhead`, and look for a collect or toPandas. Executor settings will not help.",
+		Playbook: "driver-memory"}}
+)
+
+// place decides whose memory ran out, which the error's own words never say.
+// It goes by the record around the line, then by the whole text.
+func (d *document) place(h *hit, inTask bool) *rule {
+	r, around := h.rule, h.line.record.lower
+	if inTask || r.kind == GPU || r.kind == Execution {
+		return r
+	}
+	inExecutor := containsAny(around, taskMarks) && !containsAny(around, driverSideAborts)
+	inDriver := !inExecutor && containsAny(around, driverMarks)
+	if !inExecutor && !inDriver {
+		inExecutor = containsAny(d.lower, taskMarks) || strings.Contains(around, "executor")
+		inDriver = !inExecutor && containsAny(d.lower, driverMarks)
+	}
+	switch {
+	case r.class == ContainerMemoryKill && !containsAny(around, taskMarks) && containsAny(around, driverContainerMarks):
+		return &driverContainer
+	case r.kind == PythonMemory && !inExecutor:
+		return &driverPython
+	case r.class != ExecutorHeapOOM || inExecutor:
+		return r
+	case inDriver && (r.kind == Metaspace || r.kind == Native):
+		return &rule{class: DriverOOM, kind: r.kind, depth: r.depth, advice: r.advice}
+	case inDriver:
+		return &rule{class: DriverOOM, kind: r.kind, depth: r.depth}
+	case r.kind == "" || r.kind == GCLimit:
+		return &unplacedHeap
+	}
+	return r
+}
