@@ -1,0 +1,152 @@
+// Package eventlog reads a Spark event log into a spark.Run. It streams, and
+// keeps summaries of tasks, not the tasks.
+package eventlog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// application is the state that events build up.
+type application struct {
+	app       spark.App
+	settings  map[string]string
+	executors map[string]*executor
+	jobs      map[int]*job
+	stages    map[stageKey]*stage
+	lineages  map[int]*lineage
+	queries   map[int]*query
+	cached    map[int]*cachedRDD
+	// blocksLogged is set once a block update was seen.
+	blocksLogged bool
+	// latest is the newest timestamp seen, in epoch milliseconds.
+	latest int64
+	texts  map[string]string
+	// badPlans counts plan updates that proved damaged when they were decoded.
+	badPlans int
+}
+
+func newApplication() *application {
+	return &application{
+		executors: map[string]*executor{},
+		jobs:      map[int]*job{},
+		stages:    map[stageKey]*stage{},
+		lineages:  map[int]*lineage{},
+		queries:   map[int]*query{},
+		cached:    map[int]*cachedRDD{},
+		texts:     map[string]string{},
+	}
+}
+
+// text masks a string that the Run will keep. Call sites and stack traces
+// repeat, so each is masked and stored once. The copy matters too: the JSON
+// library's strings point into their whole line.
+func (a *application) text(raw string) string {
+	if masked, ok := a.texts[raw]; ok {
+		return masked
+	}
+	raw = strings.Clone(raw)
+	masked := spark.MaskSecrets(raw)
+	if masked == raw {
+		masked = raw
+	}
+	a.texts[raw] = masked
+	return masked
+}
+
+// at converts a timestamp, and notes how far the log has come.
+func (a *application) at(millis int64) time.Time {
+	a.latest = max(a.latest, millis)
+	return timeOf(millis)
+}
+
+func timeOf(millis int64) time.Time {
+	if millis <= 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(millis).UTC()
+}
+
+func (a *application) maskSettings(raw map[string]string) map[string]string {
+	if len(raw) == 0 {
+		return nil
+	}
+	settings := make(map[string]string, len(raw))
+	for key, value := range raw {
+		settings[a.text(key)] = strings.Clone(spark.MaskSetting(key, value))
+	}
+	return settings
+}
+
+type logStart struct {
+	Version string `json:"Spark Version"`
+}
+
+func (e *logStart) apply(a *application) {
+	a.app.SparkVersion = cmp.Or(a.text(e.Version), a.app.SparkVersion)
+}
+
+type applicationStart struct {
+	Name       string            `json:"App Name"`
+	ID         string            `json:"App ID"`
+	Attempt    string            `json:"App Attempt ID"`
+	User       string            `json:"User"`
+	Time       int64             `json:"Timestamp"`
+	DriverLogs map[string]string `json:"Driver Logs"`
+}
+
+func (e *applicationStart) apply(a *application) {
+	a.app.ID, a.app.Attempt = a.text(e.ID), a.text(e.Attempt)
+	a.app.Name, a.app.User = a.text(e.Name), a.text(e.User)
+	a.app.Start = a.at(e.Time)
+	if len(e.DriverLogs) > 0 {
+		a.executor("driver", e.Time).Logs = a.maskSettings(e.DriverLogs)
+	}
+}
+
+type applicationEnd struct {
+	Time int64 `json:"Timestamp"`
+}
+
+func (e *applicationEnd) apply(a *application) {
+	a.app.End, a.app.Completed = a.at(e.Time), true
+}
+
+type environmentUpdate struct {
+	Properties map[string]string `json:"Spark Properties"`
+}
+
+func (e *environmentUpdate) apply(a *application) {
+	a.settings = a.maskSettings(e.Properties)
+}
+
+// run ends the reading and returns what was gathered.
+func (a *application) run() *spark.Run {
+	run := &spark.Run{App: a.app, Source: spark.SourceLog, Settings: a.settings}
+	run.App.Attempts = 1
+	for _, e := range a.executors {
+		run.Executors = append(run.Executors, e.Executor)
+	}
+	slices.SortFunc(run.Executors, compareExecutors)
+	for _, id := range slices.Sorted(maps.Keys(a.jobs)) {
+		run.Jobs = append(run.Jobs, a.jobs[id].Job)
+	}
+	run.Stages = slices.Grow(run.Stages, len(a.stages))
+	for _, key := range slices.SortedFunc(maps.Keys(a.stages), stageKey.compare) {
+		run.Stages = append(run.Stages, a.stages[key].summary(a.latest))
+	}
+	for _, id := range slices.Sorted(maps.Keys(a.queries)) {
+		run.Queries = append(run.Queries, a.querySummary(a.queries[id]))
+	}
+	for _, id := range slices.Sorted(maps.Keys(a.cached)) {
+		data := a.cached[id].CachedData
+		data.Tracked = a.blocksLogged
+		run.Cached = append(run.Cached, data)
+	}
+	return run
+}

@@ -1,0 +1,121 @@
+package eventlog
+
+import "bytes"
+
+// cursor reads the tokens of compact JSON. After a failure it stands at the end
+// of the line, so every loop over it ends and callers check only once.
+type cursor struct {
+	line   []byte
+	at     int
+	failed bool
+}
+
+func (c *cursor) fail() { c.failed, c.at = true, len(c.line) }
+
+func (c *cursor) accept(literal string) bool {
+	end := c.at + len(literal)
+	if end > len(c.line) || string(c.line[c.at:end]) != literal {
+		return false
+	}
+	c.at = end
+	return true
+}
+
+func (c *cursor) expect(literal string) bool {
+	if c.accept(literal) {
+		return true
+	}
+	c.fail()
+	return false
+}
+
+// firstKey enters an object. Like nextKey, it returns nil at the object's end.
+func (c *cursor) firstKey() []byte {
+	if !c.expect("{") || c.accept("}") {
+		return nil
+	}
+	return c.key()
+}
+
+func (c *cursor) nextKey() []byte {
+	if c.accept(",") {
+		return c.key()
+	}
+	c.expect("}")
+	return nil
+}
+
+func (c *cursor) key() []byte {
+	key := c.text()
+	if !c.expect(":") {
+		return nil
+	}
+	return key
+}
+
+// text reads a string as it is written. It fails at an escaped quote.
+func (c *cursor) text() []byte {
+	if !c.expect(`"`) {
+		return nil
+	}
+	rest := c.line[c.at:]
+	end := bytes.IndexByte(rest, '"')
+	if end < 0 || end > 0 && rest[end-1] == '\\' {
+		c.fail()
+		return nil
+	}
+	c.at += end + 1
+	return rest[:end]
+}
+
+func (c *cursor) integer() int64 {
+	const safeDigits = 18
+	negative := c.accept("-")
+	rest := c.line[c.at:]
+	var value int64
+	digits := 0
+	for ; digits < len(rest) && rest[digits]-'0' <= 9; digits++ {
+		value = value*10 + int64(rest[digits]-'0')
+	}
+	c.at += digits
+	if digits == 0 || digits > safeDigits {
+		c.fail()
+	}
+	if negative {
+		return -value
+	}
+	return value
+}
+
+// skip passes over one value.
+func (c *cursor) skip(depth int) {
+	const deepest = 8
+	if c.at == len(c.line) || depth > deepest {
+		c.fail()
+		return
+	}
+	switch c.line[c.at] {
+	case '"':
+		c.text()
+	case '{':
+		for key := c.firstKey(); key != nil; key = c.nextKey() {
+			c.skip(depth + 1)
+		}
+	case '[':
+		if c.accept("[]") {
+			return
+		}
+		for more := c.accept("["); more; more = c.accept(",") {
+			c.skip(depth + 1)
+		}
+		c.expect("]")
+	case 't':
+		c.expect("true")
+	case 'f':
+		c.expect("false")
+	case 'n':
+		c.expect("null")
+	default:
+		c.integer()
+	}
+}

@@ -1,0 +1,113 @@
+package eventlog
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/goccy/go-json"
+)
+
+// An event is one decoded line. Lines are decoded in parallel, then applied in order.
+type event interface {
+	apply(*application)
+}
+
+const sqlEvents = "org.apache.spark.sql.execution.ui.SparkListener"
+
+var errNotEvent = errors.New("not a Spark event")
+
+// decoder turns lines into events. The events are valid until the next reset.
+type decoder struct {
+	tasks   []taskEvent
+	scanner taskScanner
+}
+
+func (d *decoder) reset() {
+	d.tasks = d.tasks[:0]
+	d.scanner.reset()
+}
+
+// decode returns nil for an event that adds nothing to a Run.
+func (d *decoder) decode(line []byte) (event, error) {
+	name, err := eventName(line)
+	if err != nil {
+		return nil, err
+	}
+	var e event
+	switch string(name) {
+	case "SparkListenerTaskStart":
+		return d.decodeTask(line, false)
+	case "SparkListenerTaskEnd":
+		return d.decodeTask(line, true)
+	case "SparkListenerLogStart", "DBCEventLoggingListenerMetadata":
+		e = new(logStart)
+	case "SparkListenerApplicationStart":
+		e = new(applicationStart)
+	case "SparkListenerApplicationEnd":
+		e = new(applicationEnd)
+	case "SparkListenerEnvironmentUpdate":
+		e = new(environmentUpdate)
+	case "SparkListenerExecutorAdded":
+		e = new(executorAdded)
+	case "SparkListenerExecutorRemoved":
+		e = new(executorRemoved)
+	case "SparkListenerBlockManagerAdded":
+		e = new(blockManagerAdded)
+	case "SparkListenerStageExecutorMetrics":
+		e = new(stageExecutorMetrics)
+	case "SparkListenerBlockUpdated":
+		e = new(blockUpdated)
+	case "SparkListenerUnpersistRDD":
+		e = new(unpersist)
+	case "SparkListenerJobStart":
+		e = new(jobStart)
+	case "SparkListenerJobEnd":
+		e = new(jobEnd)
+	case "SparkListenerStageSubmitted":
+		e = new(stageSubmitted)
+	case "SparkListenerStageCompleted":
+		e = new(stageCompleted)
+	case sqlEvents + "SQLExecutionStart":
+		e = new(queryStart)
+	case sqlEvents + "SQLAdaptiveExecutionUpdate":
+		return decodePlanUpdate(line)
+	case sqlEvents + "DriverAccumUpdates":
+		e = new(driverUpdates)
+	case sqlEvents + "SQLExecutionEnd":
+		e = new(queryEnd)
+	default:
+		return nil, nil
+	}
+	return e, json.Unmarshal(line, e)
+}
+
+func (d *decoder) decodeTask(line []byte, ended bool) (event, error) {
+	d.tasks = append(d.tasks, taskEvent{})
+	task := &d.tasks[len(d.tasks)-1]
+	if !d.scanner.scan(line, task) {
+		*task = taskEvent{}
+		if err := json.Unmarshal(line, task); err != nil {
+			return nil, err
+		}
+	}
+	task.ended = ended
+	return task, nil
+}
+
+// eventName reads the name from the start of the line, where Spark puts it, so
+// that an event of no use costs nothing.
+func eventName(line []byte) ([]byte, error) {
+	if !bytes.HasPrefix(line, []byte("{")) || !bytes.HasSuffix(line, []byte("}")) {
+		return nil, errNotEvent
+	}
+	if rest, ok := bytes.CutPrefix(line, []byte(`{"Event":"`)); ok {
+		if name, _, ok := bytes.Cut(rest, []byte(`"`)); ok {
+			return name, nil
+		}
+	}
+	var head struct{ Event string }
+	if err := json.Unmarshal(line, &head); err != nil || head.Event == "" {
+		return nil, errNotEvent
+	}
+	return []byte(head.Event), nil
+}

@@ -1,0 +1,126 @@
+package eventlog
+
+import (
+	"cmp"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+type executor struct {
+	spark.Executor
+	// stored is the memory that its cached blocks take now.
+	stored int64
+}
+
+// executor returns the executor with that id, adding it when it is first named.
+func (a *application) executor(id string, millis int64) *executor {
+	e := a.executors[id]
+	if e == nil {
+		e = &executor{Executor: spark.Executor{ID: a.text(id), Added: a.at(millis)}}
+		a.executors[e.ID] = e
+	}
+	return e
+}
+
+// compareExecutors puts the driver first, then numbers in their order.
+func compareExecutors(x, y spark.Executor) int {
+	rank := func(id string) int {
+		if id == "driver" {
+			return -1
+		}
+		return len(id)
+	}
+	return cmp.Or(cmp.Compare(rank(x.ID), rank(y.ID)), cmp.Compare(x.ID, y.ID))
+}
+
+type executorAdded struct {
+	ID   string `json:"Executor ID"`
+	Time int64  `json:"Timestamp"`
+	Info struct {
+		Host  string            `json:"Host"`
+		Cores int               `json:"Total Cores"`
+		Logs  map[string]string `json:"Log Urls"`
+	} `json:"Executor Info"`
+}
+
+func (e *executorAdded) apply(a *application) {
+	added := a.executor(e.ID, e.Time)
+	added.Host, added.Cores = a.text(e.Info.Host), e.Info.Cores
+	if len(e.Info.Logs) > 0 {
+		added.Logs = a.maskSettings(e.Info.Logs)
+	}
+}
+
+type executorRemoved struct {
+	ID     string `json:"Executor ID"`
+	Time   int64  `json:"Timestamp"`
+	Reason string `json:"Removed Reason"`
+}
+
+func (e *executorRemoved) apply(a *application) {
+	// Spark can report one loss twice, and the first reason is the cause.
+	if removed := a.executors[e.ID]; removed != nil && removed.Removed.IsZero() {
+		removed.Removed, removed.RemoveReason = a.at(e.Time), a.text(e.Reason)
+		a.dropBlocksOf(removed)
+	}
+}
+
+type blockManagerID struct {
+	Executor string `json:"Executor ID"`
+	Host     string `json:"Host"`
+	Port     int    `json:"Port"`
+}
+
+type blockManagerAdded struct {
+	Manager blockManagerID `json:"Block Manager ID"`
+	Memory  int64          `json:"Maximum Memory"`
+	Time    int64          `json:"Timestamp"`
+}
+
+func (e *blockManagerAdded) apply(a *application) {
+	// Decommissioning registers its fallback storage as if it were an executor.
+	if e.Manager.Executor == "fallback" {
+		return
+	}
+	added := a.executor(e.Manager.Executor, e.Time)
+	added.Host, added.StorageCapacity = a.text(e.Manager.Host), e.Memory
+}
+
+type executorMetrics struct {
+	Heap             int64 `json:"JVMHeapMemory"`
+	OffHeap          int64 `json:"JVMOffHeapMemory"`
+	Direct           int64 `json:"DirectPoolMemory"`
+	OnHeapExecution  int64 `json:"OnHeapExecutionMemory"`
+	OffHeapExecution int64 `json:"OffHeapExecutionMemory"`
+	OnHeapStorage    int64 `json:"OnHeapStorageMemory"`
+	OffHeapStorage   int64 `json:"OffHeapStorageMemory"`
+	JVMResident      int64 `json:"ProcessTreeJVMRSSMemory"`
+	PythonResident   int64 `json:"ProcessTreePythonRSSMemory"`
+}
+
+func (m *executorMetrics) raise(peak *spark.Memory) {
+	peak.Heap = max(peak.Heap, m.Heap)
+	peak.OffHeap = max(peak.OffHeap, m.OffHeap)
+	peak.Direct = max(peak.Direct, m.Direct)
+	peak.Execution = max(peak.Execution, m.OnHeapExecution+m.OffHeapExecution)
+	peak.Storage = max(peak.Storage, m.OnHeapStorage+m.OffHeapStorage)
+	peak.JVMResident = max(peak.JVMResident, m.JVMResident)
+	peak.PythonResident = max(peak.PythonResident, m.PythonResident)
+}
+
+// stageExecutorMetrics is logged with spark.eventLog.logStageExecutorMetrics.
+type stageExecutorMetrics struct {
+	Executor string          `json:"Executor ID"`
+	Stage    int             `json:"Stage ID"`
+	Attempt  int             `json:"Stage Attempt ID"`
+	Metrics  executorMetrics `json:"Executor Metrics"`
+}
+
+func (e *stageExecutorMetrics) apply(a *application) {
+	if measured := a.executors[e.Executor]; measured != nil {
+		e.Metrics.raise(&measured.Peak)
+	}
+	if s := a.stages[stageKey{e.Stage, e.Attempt}]; s != nil {
+		e.Metrics.raise(&s.Peak)
+	}
+}

@@ -1,0 +1,159 @@
+package eventlog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+)
+
+const (
+	// batchBytes is small enough to stay in a core's cache between
+	// decompression and decoding.
+	batchBytes = 256 << 10
+	// More decoders than this only wait for the decompressor.
+	maxDecoders = 4
+)
+
+// batch is a run of whole lines, and then their events.
+type batch struct {
+	text    []byte
+	decoder decoder
+	decoded chan struct{}
+
+	events []event
+	// good counts the lines that are events, needed or not.
+	good, bad int
+	// cut says that the text ends in the middle of an event.
+	cut bool
+}
+
+func (b *batch) decode() {
+	b.decoder.reset()
+	clear(b.events)
+	b.events, b.good, b.bad, b.cut = b.events[:0], 0, 0, false
+	for raw := range bytes.Lines(b.text) {
+		line := bytes.TrimSpace(raw)
+		if len(line) == 0 {
+			continue
+		}
+		switch e, err := b.decoder.decode(line); {
+		case err == nil:
+			b.good++
+			if e != nil {
+				b.events = append(b.events, e)
+			}
+		case raw[len(raw)-1] != '\n':
+			b.cut = true
+		default:
+			b.bad++
+		}
+	}
+}
+
+// decodeLines hands the batches of a stream to apply, in order. It reads on the
+// caller's goroutine, while others decode and apply. What was read before an
+// error is still applied.
+func decodeLines(ctx context.Context, text io.Reader, maxLine int, apply func(*batch) error) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	decoders := min(runtime.GOMAXPROCS(0), maxDecoders)
+	inFlight := 4 * decoders
+	free, undecoded, ordered := make(chan *batch, inFlight), make(chan *batch, inFlight), make(chan *batch, inFlight)
+	for range inFlight {
+		free <- &batch{decoded: make(chan struct{}, 1)}
+	}
+
+	var workers sync.WaitGroup
+	for range decoders {
+		workers.Go(func() {
+			for b := range undecoded {
+				b.decode()
+				b.decoded <- struct{}{}
+			}
+		})
+	}
+	workers.Go(func() {
+		for b := range ordered {
+			<-b.decoded
+			if ctx.Err() == nil {
+				if err := apply(b); err != nil {
+					stop(err)
+				}
+			}
+			if cap(b.text) > 4*batchBytes {
+				b.text, b.events = nil, nil
+			}
+			free <- b
+		}
+	})
+
+	lines := lineReader{source: text, maxLine: maxLine}
+	var err error
+	for err == nil && ctx.Err() == nil {
+		b := <-free
+		b.text, err = lines.next(b.text)
+		undecoded <- b
+		ordered <- b
+	}
+	close(undecoded)
+	close(ordered)
+	workers.Wait()
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, io.EOF):
+		return nil
+	}
+	return err
+}
+
+var errLongLine = errors.New("line too long")
+
+type lineReader struct {
+	source  io.Reader
+	maxLine int
+	// rest is the unfinished line that followed the last batch.
+	rest []byte
+}
+
+// next fills buf with whole lines. With an error it returns all that is left.
+func (l *lineReader) next(buf []byte) ([]byte, error) {
+	buf = append(slices.Grow(buf[:0], batchBytes), l.rest...)
+	for {
+		if len(buf) == cap(buf) {
+			buf = slices.Grow(buf, len(buf))
+		}
+		start := len(buf)
+		n, err := fill(l.source, buf[start:min(cap(buf), start+batchBytes)])
+		buf = buf[:start+n]
+		firstLine := len(buf)
+		if i := bytes.IndexByte(buf[start:], '\n'); i >= 0 {
+			firstLine = start + i
+		}
+		switch {
+		case firstLine > l.maxLine:
+			return nil, errLongLine
+		case err != nil:
+			return buf, err
+		case firstLine < len(buf):
+			end := bytes.LastIndexByte(buf, '\n') + 1
+			l.rest = append(l.rest[:0], buf[end:]...)
+			return buf[:end], nil
+		}
+	}
+}
+
+// fill differs from io.ReadFull in keeping a clean end apart from a
+// decompressor's io.ErrUnexpectedEOF.
+func fill(r io.Reader, buf []byte) (n int, err error) {
+	for n < len(buf) && err == nil {
+		var read int
+		read, err = r.Read(buf[n:])
+		n += read
+	}
+	return n, err
+}

@@ -1,0 +1,161 @@
+package eventlog
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+func (e *taskEvent) apply(a *application) {
+	s := a.stages[stageKey{e.Stage, e.Attempt}]
+	if s == nil {
+		return // its submission was in a part that is gone
+	}
+	on := a.executor(e.Info.Executor, e.Info.Launched)
+	if on.Host == "" {
+		on.Host = a.text(e.Info.Host)
+	}
+	if launched := a.at(e.Info.Launched); s.FirstLaunch.IsZero() || launched.Before(s.FirstLaunch) {
+		s.FirstLaunch = launched
+	}
+	if e.ended {
+		a.endTask(s, on, e)
+		return
+	}
+	if s.running == nil {
+		s.running = map[int64]runningTask{}
+	}
+	s.running[e.Info.ID] = runningTask{e.Info.Index, e.Info.Attempt, e.Info.Launched, on, e.Info.Speculative}
+}
+
+func (a *application) endTask(s *stage, on *executor, e *taskEvent) {
+	a.latest = max(a.latest, e.Info.Finished)
+	here := s.workOf(on)
+	// A lost executor's finished map tasks end a second time. Spark counts
+	// them as failures, but their work was already added.
+	if e.Reason.Reason == "Resubmitted" {
+		s.TasksFailed++
+		here.FailedTasks++
+		on.Work.FailedTasks++
+		return
+	}
+	delete(s.running, e.Info.ID)
+	metrics := e.metrics()
+	figures := figuresOf(&metrics)
+	s.Total = figuresOf(&s.Total).plus(&figures).metrics()
+	addWork(here, e.duration(), &metrics)
+	addWork(&on.Work, e.duration(), &metrics)
+	e.Peaks.raise(&s.Peak)
+	e.Peaks.raise(&on.Peak)
+
+	switch e.Reason.Reason {
+	case reasonSuccess:
+		s.TasksDone++
+		here.Tasks++
+		on.Work.Tasks++
+		s.sample(&figures)
+		a.keepIfSlow(s, e, &metrics)
+		s.countOperatorMetrics(&e.Info)
+	case "TaskKilled", "TaskCommitDenied":
+		s.TasksKilled++
+	default:
+		s.TasksFailed++
+		here.FailedTasks++
+		on.Work.FailedTasks++
+		a.keepIfEarly(s, e, &metrics)
+	}
+	s.releaseIfOver()
+}
+
+func (s *stage) workOf(on *executor) *spark.Work {
+	work := s.work[on]
+	if work == nil {
+		if s.work == nil {
+			s.work = map[*executor]*spark.Work{}
+		}
+		work = new(spark.Work)
+		s.work[on] = work
+	}
+	return work
+}
+
+func addWork(work *spark.Work, duration time.Duration, m *spark.Metrics) {
+	work.TaskTime += duration
+	work.GCTime += m.GCTime
+	work.InputBytes += m.InputBytes
+	work.InputRows += m.InputRows
+	work.ShuffleReadBytes += m.ShuffleReadBytes
+	work.ShuffleReadRows += m.ShuffleReadRows
+	work.ShuffleWriteBytes += m.ShuffleWriteBytes
+}
+
+func (s *stage) sample(task *figures) {
+	if s.Spread != nil {
+		return // a task with no start, after the stage was summed up
+	}
+	if s.samples == nil {
+		s.samples = newSamples(s.Tasks)
+	}
+	s.samples.add(task)
+}
+
+func (s *stage) countOperatorMetrics(task *taskInfo) {
+	q := s.lineage.query
+	if q == nil || q.settled {
+		return
+	}
+	// A partition that was computed twice has its rows once. Before Spark 3.3
+	// only the index is logged, and it starts again with each stage attempt.
+	partition := s.Attempt<<32 | task.Index
+	if task.Partition.known && task.Partition.value >= 0 {
+		partition = int(task.Partition.value)
+	}
+	if !s.lineage.counted.add(partition) {
+		return
+	}
+	for _, update := range task.Accumulables {
+		if update.Metadata == "sql" && update.Update.known {
+			q.accumulator(update.ID).add(update.Update.value, s.ID)
+		}
+	}
+}
+
+func (a *application) keepIfSlow(s *stage, e *taskEvent, m *spark.Metrics) {
+	at := len(s.Slowest)
+	for at > 0 && s.Slowest[at-1].Metrics.RunTime < m.RunTime {
+		at--
+	}
+	if at < spark.KeptTasks {
+		s.Slowest = insertWithin(s.Slowest, at, a.task(e, m), spark.KeptTasks)
+	}
+}
+
+func (a *application) keepIfEarly(s *stage, e *taskEvent, m *spark.Metrics) {
+	at, _ := slices.BinarySearchFunc(s.FailedTasks, e.Info.ID, func(t spark.Task, id int64) int { return cmp.Compare(t.ID, id) })
+	if at < spark.KeptFailures {
+		task := a.task(e, m)
+		task.Error = a.text(e.Reason.errorText())
+		s.FailedTasks = insertWithin(s.FailedTasks, at, task, spark.KeptFailures)
+	}
+}
+
+// insertWithin inserts a task, and drops the last one from a full list.
+func insertWithin(tasks []spark.Task, at int, task spark.Task, limit int) []spark.Task {
+	return slices.Insert(tasks[:min(len(tasks), limit-1)], at, task)
+}
+
+func (a *application) task(e *taskEvent, m *spark.Metrics) spark.Task {
+	return spark.Task{
+		ID:          e.Info.ID,
+		Index:       e.Info.Index,
+		Attempt:     e.Info.Attempt,
+		Executor:    a.text(e.Info.Executor),
+		Host:        a.text(e.Info.Host),
+		Launched:    timeOf(e.Info.Launched),
+		Duration:    e.duration(),
+		Speculative: e.Info.Speculative,
+		Metrics:     *m,
+	}
+}

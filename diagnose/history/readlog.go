@@ -1,0 +1,45 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/history/internal/eventlog"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// logProgressInterval keeps short reads silent.
+const logProgressInterval = 2 * time.Second
+
+// ReadLog reads an event log on disk: a file in any of Spark's codecs or gzip,
+// a rolling log's directory, or a zip from a History Server. Of several
+// attempts it reads the last. Never give it a path that came from a chat user.
+func ReadLog(ctx context.Context, path string, options Options) (*spark.Run, error) {
+	if options.Source == spark.SourceAPI {
+		return nil, fmt.Errorf("%s is an event log, which has no API; leave out the source, or name the application and its server", path)
+	}
+	run, err := eventlog.ReadPath(ctx, path, options.forLog())
+	if err != nil {
+		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == path {
+			err = failed.Err
+		}
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	run.ReadAt = time.Now()
+	return run, nil
+}
+
+func (o Options) forLog() eventlog.Options {
+	reported := time.Now()
+	return eventlog.Options{Progress: func(bytes int64) {
+		if time.Since(reported) >= logProgressInterval {
+			reported = time.Now()
+			o.report(fmt.Sprintf("Reading the event log: %s so far.", humanize.IBytes(uint64(bytes))))
+		}
+	}}
+}
