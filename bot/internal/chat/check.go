@@ -1,0 +1,11 @@
+package chat
+
+// Check is one thing that was tested about a platform's set-up.
+type Check struct {
+	// What names the thing, such as "Slack bot token".
+	What string
+	// Problem is empty when all is well.
+	Problem string
+	// Mend is a sentence on what to do about the Problem.
+	Mend string
+}

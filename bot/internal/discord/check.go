@@ -1,0 +1,102 @@
+package discord
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat/wire"
+)
+
+var neededPermissions = []struct {
+	bit  int64
+	name string
+}{
+	{discordgo.PermissionViewChannel, "View Channel"},
+	{discordgo.PermissionSendMessages, "Send Messages"},
+	{discordgo.PermissionEmbedLinks, "Embed Links"},
+	{discordgo.PermissionAttachFiles, "Attach Files"},
+	{discordgo.PermissionReadMessageHistory, "Read Message History"},
+	{discordgo.PermissionCreatePublicThreads, "Create Public Threads"},
+	{discordgo.PermissionSendMessagesInThreads, "Send Messages in Threads"},
+}
+
+// Check tests the token, the application's settings and the bot's permissions
+// in each channel. It posts nothing and opens no gateway session.
+func (p *Platform) Check(ctx context.Context, channels []string) []chat.Check {
+	get := func(url string, into any) error {
+		return p.api.call(ctx, request{method: http.MethodGet, url: url, into: into})
+	}
+	var self user
+	err := get(discordgo.EndpointUser("@me"), &self)
+	checks := []chat.Check{wire.Checked("Discord token", err)}
+	if err != nil {
+		return checks
+	}
+
+	var application struct {
+		ID       string
+		Endpoint string `json:"interactions_endpoint_url"`
+	}
+	settings := wire.Checked("Discord application", get(discordgo.EndpointApplication("@me"), &application))
+	if application.Endpoint != "" {
+		settings.Problem = "commands and clicks go to an Interactions Endpoint URL, and not to the bot"
+		settings.Mend = "Empty that field on the application's General Information page."
+	}
+
+	var guilds []struct{ ID string }
+	invited := wire.Checked("Discord servers", get(discordgo.EndpointUserGuilds("@me"), &guilds))
+	if invited.Problem == "" && len(guilds) == 0 {
+		invited.Problem, invited.Mend = "the bot is in no server", "Open "+inviteURL(application.ID)
+	}
+
+	checks = append(checks, settings, invited)
+	for _, id := range channels {
+		checks = append(checks, p.checkChannel(ctx, self.ID, id))
+	}
+	return checks
+}
+
+func (p *Platform) checkChannel(ctx context.Context, self, id string) chat.Check {
+	what := "Discord channel " + id
+	c, err := p.api.channel(ctx, id)
+	if err != nil {
+		return wire.Checked(what, err)
+	}
+	const media = 16 // a kind of forum that the library has no name for
+	switch c.Type {
+	case discordgo.ChannelTypeGuildForum, discordgo.ChannelTypeGuildCategory, media:
+		return chat.Check{What: what, Problem: "#" + c.Name + " is no text channel", Mend: forumAdvice}
+	case discordgo.ChannelTypeDM:
+		return chat.Check{What: what}
+	}
+	// A thread has the permissions of its channel.
+	granted, err := p.api.session.UserChannelPermissions(self, c.place().Channel, discordgo.WithContext(ctx))
+	if err != nil {
+		return wire.Checked(what, explain(err))
+	}
+	var missing []string
+	for _, permission := range neededPermissions {
+		// The library's idea of all permissions predates threads.
+		if granted&(permission.bit|discordgo.PermissionAdministrator) == 0 {
+			missing = append(missing, permission.name)
+		}
+	}
+	if len(missing) > 0 {
+		return chat.Check{What: what, Problem: "in #" + c.Name + " the bot lacks " + strings.Join(missing, ", "),
+			Mend: "Allow them for the bot in the channel's settings, under Permissions."}
+	}
+	return chat.Check{What: what}
+}
+
+func inviteURL(application string) string {
+	var permissions int64
+	for _, permission := range neededPermissions {
+		permissions |= permission.bit
+	}
+	return fmt.Sprintf("https://discord.com/oauth2/authorize?client_id=%s&scope=bot+applications.commands&permissions=%d", application, permissions)
+}

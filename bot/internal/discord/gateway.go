@@ -1,0 +1,208 @@
+package discord
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+	"github.com/gorilla/websocket"
+	"golang.org/x/time/rate"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat/wire"
+)
+
+const (
+	// None of these is privileged. Without the Message Content intent, Discord
+	// shows the bot only direct messages and those that mention it.
+	intents = discordgo.IntentGuilds | discordgo.IntentGuildMessages | discordgo.IntentDirectMessages
+
+	firstPause = 250 * time.Millisecond
+	lastPause  = 30 * time.Second
+	// spareStarts is the part of the day's Identify budget that is never spent.
+	spareStarts = 20
+)
+
+var errStuck = errors.New("the gateway did not become ready in time")
+
+// stayConnected reconnects until ctx ends or Discord refuses the bot for good.
+// The library's own loop is off: it ignores close codes and cannot be stopped.
+func (p *Platform) stayConnected(ctx context.Context, l *listener) error {
+	var current *session
+	for pause := firstPause; ; pause = min(2*pause, lastPause) {
+		err := p.awaitStart(ctx)
+		if err != nil {
+			return err
+		}
+		if current == nil {
+			if current, err = p.newSession(ctx, l); err != nil {
+				return err
+			}
+		}
+		began := time.Now()
+		err = p.connect(ctx, current)
+		closed, _ := errors.AsType[*websocket.CloseError](err)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case closed != nil && closed.Code == 4004:
+			return &chat.RefusedError{Code: "4004", Advice: tokenAdvice}
+		case closed != nil && closed.Code >= 4010 && closed.Code <= 4014:
+			return &chat.RefusedError{Code: strconv.Itoa(closed.Code), Advice: "The gateway refuses the bot's shard, version or intents: " + closed.Text}
+		case closed != nil || errors.Is(err, errStuck):
+			current = nil // it cannot be resumed
+		case time.Since(began) > lastPause:
+			pause = firstPause
+		}
+		p.log.Warn("not connected to the gateway", "error", wire.WithoutURL(err), "retry_in", pause)
+		if err := wire.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// awaitStart paces connections by the Identify budget, at whose end Discord
+// resets the token. Discord does the counting, so this also holds for replicas
+// and for a process that keeps restarting.
+func (p *Platform) awaitStart(ctx context.Context) error {
+	var gateway discordgo.GatewayBotResponse
+	err := p.api.once(ctx, request{method: http.MethodGet, url: discordgo.EndpointGatewayBot, into: &gateway})
+	if wire.Refused(err, unauthorized) {
+		return err
+	}
+	pause := startPause(gateway.SessionStartLimit)
+	if limit, ok := errors.AsType[*chat.RateLimitError](err); ok {
+		pause = limit.RetryAfter
+	}
+	if pause > 0 {
+		p.log.Warn("Discord limits new connections; waiting", "starts_left", gateway.SessionStartLimit.Remaining, "wait", pause)
+	}
+	return wire.Sleep(ctx, pause)
+}
+
+// startPause spreads the second half of the budget over the time that is left.
+func startPause(limit discordgo.SessionInformation) time.Duration {
+	if limit.Remaining >= limit.Total/2 {
+		return 0
+	}
+	return time.Duration(limit.ResetAfter) * time.Millisecond / time.Duration(max(limit.Remaining-spareStarts, 1))
+}
+
+// session is a gateway session. Opening it again resumes it, and Discord then
+// sends the events that were missed.
+type session struct {
+	*discordgo.Session
+	link atomic.Pointer[link]
+}
+
+func (p *Platform) newSession(ctx context.Context, l *listener) (*session, error) {
+	library, err := p.api.newSession()
+	if err != nil {
+		return nil, err
+	}
+	s := &session{Session: library}
+	s.Identify.Intents = intents
+	s.ShouldReconnectOnError, s.StateEnabled, s.SyncEvents = false, false, true
+	s.Dialer = &websocket.Dialer{
+		Proxy:            http.ProxyFromEnvironment,
+		HandshakeTimeout: p.openTimeout,
+		NetDialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			return s.link.Load().dial(ctx, network, address)
+		},
+	}
+	s.AddHandler(func(_ *discordgo.Session, event *discordgo.Event) {
+		l.receive(ctx, event)
+		if event.Type == "READY" || event.Type == "RESUMED" {
+			s.link.Load().becomeReady()
+		}
+	})
+	return s, nil
+}
+
+// connect opens the session and returns when the connection has ended.
+func (p *Platform) connect(ctx context.Context, s *session) error {
+	current := newLink(ctx)
+	defer current.end()
+	s.link.Store(current)
+
+	// Open has no deadline, and deadlocks for good on a Reconnect or a heartbeat
+	// ack before READY. Close would hang as well, so such a session is abandoned.
+	watchdog := time.NewTimer(p.openTimeout)
+	defer watchdog.Stop()
+	opened := make(chan error, 1)
+	go func() { opened <- s.Open() }()
+	select {
+	case err := <-opened:
+		if err != nil {
+			return err
+		}
+	case <-watchdog.C:
+		return errStuck
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+
+	current.open.Store(true)
+	select {
+	case <-current.ready:
+		p.log.Info("connected")
+		p.connected.Store(true)
+		defer p.connected.Store(false)
+		<-current.ctx.Done()
+	case <-watchdog.C:
+		return errStuck
+	case <-current.ctx.Done():
+	}
+	return errors.New("the connection ended")
+}
+
+// link is the TCP connection under a session. Holding it lets us end a
+// connection, and see it end, whatever state the library is in.
+type link struct {
+	net.Conn
+	ctx         context.Context
+	end         context.CancelFunc
+	ready       chan struct{}
+	becomeReady func()
+	open        atomic.Bool
+	writes      *rate.Limiter
+}
+
+func newLink(ctx context.Context) *link {
+	l := &link{ready: make(chan struct{}), writes: rate.NewLimiter(rate.Every(5*time.Second), 4)}
+	l.ctx, l.end = context.WithCancel(ctx)
+	l.becomeReady = sync.OnceFunc(func() { close(l.ready) })
+	return l
+}
+
+func (l *link) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	l.Conn = conn
+	context.AfterFunc(l.ctx, func() { conn.Close() })
+	return l, nil
+}
+
+// Write ends a connection that talks too much. An open session sends only a
+// heartbeat every 40 seconds, but the library answers each Invalid Session with
+// an Identify at once, which can spend the day's budget in a minute.
+func (l *link) Write(data []byte) (int, error) {
+	if l.open.Load() && !l.writes.Allow() {
+		l.end()
+		return 0, net.ErrClosed
+	}
+	return l.Conn.Write(data)
+}
+
+func (l *link) Close() error {
+	l.end()
+	return nil
+}

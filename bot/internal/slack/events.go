@@ -1,0 +1,189 @@
+package slack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"html"
+	"regexp"
+	"strings"
+
+	slackgo "github.com/slack-go/slack"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat/wire"
+)
+
+// listener turns acknowledged payloads into events, for both modes.
+type listener struct {
+	platform *Platform
+	self     string
+	handle   func(chat.Event)
+	handlers wire.Handlers
+}
+
+// The payloads name only the fields in use, so that a new kind of block in
+// someone's message cannot make their command unreadable.
+type messagePayload struct {
+	TeamID string `json:"team_id"`
+	Event  struct {
+		Type, Subtype, Text, Channel, TS string
+
+		User        json.RawMessage // an object in some events that are not for us
+		BotID       string          `json:"bot_id"`
+		ThreadTS    string          `json:"thread_ts"`
+		ChannelType string          `json:"channel_type"`
+	}
+}
+
+type interactionPayload struct {
+	Type        string
+	TriggerID   string `json:"trigger_id"`
+	ResponseURL string `json:"response_url"`
+	Team        struct{ ID string }
+	User        struct{ ID, Username string }
+	Channel     struct{ ID string }
+	Container   slackgo.Container
+	Message     struct {
+		TS       string
+		ThreadTS string `json:"thread_ts"`
+	}
+	Actions []struct {
+		ActionID string `json:"action_id"`
+		ActionTS string `json:"action_ts"`
+		Value    string
+		Text     struct{ Text string }
+	}
+	View struct {
+		ID              string
+		PrivateMetadata string `json:"private_metadata"`
+		State           struct {
+			Values map[string]map[string]struct{ Value string }
+		}
+	}
+}
+
+// click is what a form carries from its button to its submission, which may
+// reach another replica.
+type click struct {
+	Command     string   `json:"command"`
+	Message     chat.Ref `json:"message"`
+	ResponseURL string   `json:"response_url"`
+}
+
+func decode[T any](ctx context.Context, l *listener, raw []byte, use func(context.Context, T)) {
+	var payload T
+	if err := json.Unmarshal(raw, &payload); err != nil {
+		l.platform.log.Warn("unreadable payload", "error", err)
+		return
+	}
+	use(ctx, payload)
+}
+
+func (l *listener) command(ctx context.Context, c slackgo.SlashCommand) {
+	l.deliver(ctx, c.ResponseURL, chat.Event{
+		ID:        "command:" + c.TriggerID,
+		Workspace: c.TeamID,
+		User:      chat.User{ID: c.UserID, Name: c.UserName},
+		Place:     chat.Place{Channel: c.ChannelID},
+		Text:      asTyped(c.Text, l.self),
+	})
+}
+
+func (l *listener) message(ctx context.Context, p messagePayload) {
+	e := p.Event
+	var user string
+	forUs := e.Type == "app_mention" || e.Type == "message" && e.ChannelType == "im"
+	typed := e.Subtype == "" || e.Subtype == "thread_broadcast" || e.Subtype == "file_share"
+	if !forUs || !typed || e.BotID != "" || json.Unmarshal(e.User, &user) != nil || user == l.self {
+		return
+	}
+	l.deliver(ctx, "", chat.Event{
+		// An edit has a new event_id, but the message keeps its ts.
+		ID:        "message:" + e.Channel + ":" + e.TS,
+		Workspace: p.TeamID,
+		User:      chat.User{ID: user},
+		Place:     placeOf(e.Channel, e.TS, e.ThreadTS),
+		Text:      asTyped(e.Text, l.self),
+	})
+}
+
+func (l *listener) interaction(ctx context.Context, p interactionPayload) {
+	event := chat.Event{Workspace: p.Team.ID, User: chat.User{ID: p.User.ID, Name: p.User.Username}}
+	var c click
+	switch {
+	case p.Type == "view_submission":
+		if json.Unmarshal([]byte(p.View.PrivateMetadata), &c) != nil {
+			return
+		}
+		// Slack escapes nothing in a text box.
+		event.ID, event.Text = "form:"+p.View.ID, c.Command+"\n"+p.View.State.Values[formField][formField].Value
+	case p.Type == "block_actions" && len(p.Actions) > 0 && p.Actions[0].Value != "":
+		action, ts := p.Actions[0], cmp.Or(p.Container.MessageTs, p.Message.TS)
+		place := placeOf(cmp.Or(p.Container.ChannelID, p.Channel.ID), ts, cmp.Or(p.Container.ThreadTs, p.Message.ThreadTS))
+		c = click{Command: action.Value, Message: chat.Ref{Place: place, ID: ts}, ResponseURL: p.ResponseURL}
+		if strings.HasPrefix(action.ActionID, formAction) {
+			if err := l.platform.api.openForm(ctx, p.TriggerID, html.UnescapeString(action.Text.Text), c); err != nil {
+				l.platform.log.Warn("could not open a form", "error", err)
+			}
+			return
+		}
+		event.ID, event.Text = "click:"+cmp.Or(p.TriggerID, p.User.ID+":"+action.ActionTS), c.Command
+	default:
+		return // such as a link button, which needs only its ack
+	}
+	event.Place, event.Clicked = c.Message.Place, &c.Message
+	l.deliver(ctx, c.ResponseURL, event)
+}
+
+func (l *listener) deliver(ctx context.Context, responseURL string, event chat.Event) {
+	p := l.platform
+	event.ID, event.Platform = "slack:"+event.ID, p.Name()
+	event.User.Name = cmp.Or(event.User.Name, event.User.ID)
+	event.Reply = p.sender
+	if p.api.owns(responseURL) {
+		r := &response{api: p.api, url: responseURL, event: event}
+		event.Reply = p.sender.Via(r)
+		defer func() {
+			if err := r.finish(context.WithoutCancel(ctx)); err != nil {
+				p.log.Warn("could not answer outside the bot's channels", "error", err)
+			}
+		}()
+	}
+	l.handle(event)
+}
+
+// placeOf allows for the first message of a thread, which has its own ts as thread_ts.
+func placeOf(channel, ts, threadTS string) chat.Place {
+	if threadTS == ts {
+		threadTS = ""
+	}
+	return chat.Place{Channel: channel, Thread: threadTS}
+}
+
+var (
+	wrapped  = regexp.MustCompile(`<([@#!][^\s<>|]+|[a-zA-Z][a-zA-Z0-9+.-]*://[^\s<>|]+|(?:mailto|tel):[^\s<>|]+)(?:\|([^<>]*))?>`)
+	entities = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">")
+)
+
+// asTyped undoes what Slack did to a person's text, and drops the bot's name.
+func asTyped(text, self string) string {
+	text = wrapped.ReplaceAllStringFunc(text, func(match string) string {
+		parts := wrapped.FindStringSubmatch(match)
+		target, label := parts[1], parts[2]
+		switch {
+		case target == "@"+self:
+			return ""
+		case target[0] == '!':
+			return cmp.Or(label, "@"+target[1:])
+		case target[0] == '@' || target[0] == '#':
+			return target[:1] + cmp.Or(label, target[1:])
+		case label == "":
+			return target
+		case target == label, strings.EqualFold(target, "http://"+label), !strings.Contains(target, "://"):
+			return label // Slack made the link, out of something like dw.events
+		}
+		return target + " " + label
+	})
+	return strings.TrimSpace(entities.Replace(text))
+}
