@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// details is what the text says about one node, in the formatted mode's terms
+// whichever mode it was written in.
+type details struct {
+	base  string // the name without a vendor's prefix
+	title string // what follows it in the node's name
+	// label is the node's line in a formatted tree, which has a join's build side.
+	label  string
+	fields map[string]string // as Spark wrote them
+}
+
+// get returns the first of the fields that is there.
+func (d details) get(keys ...string) string {
+	for _, key := range keys {
+		if value := d.fields[key]; value != "" {
+			return clean(value)
+		}
+	}
+	return ""
+}
+
+var (
+	fieldStart = regexp.MustCompile(`^([A-Z][A-Za-z]*(?: [A-Za-z]+){0,2})(?: \[\d+\])? ?: ?`)
+	// A value that was cut short loses its bracket, so only the next key ends it.
+	scanFieldStart = regexp.MustCompile(`,? (Batched|Bucketed|Format|Location|PartitionCount|ReadSchema|SelectedBucketsCount|Pushed[A-Za-z]+|[A-Z][A-Za-z]+Filters): `)
+	namedArguments = map[string]string{"key": "Keys", "keys": "Keys", "functions": "Functions", "limit": "Limit", "orderBy": "Order"}
+)
+
+func detailsOf(node *Node, e *entry) details {
+	d := details{fields: map[string]string{}}
+	d.base, d.title = splitName(node.Name)
+	d.title = spark.MaskSecrets(d.title)
+	kind, _ := classify(node.Name)
+	_, arguments := splitName(e.label)
+	switch {
+	case e.formatted:
+		d.label = e.label
+		d.readBlock(e.block)
+	case kind == spark.KindScan:
+		d.readScanLine(arguments)
+	default:
+		d.fields["Arguments"] = strings.TrimPrefix(arguments, strings.TrimSpace(d.title))
+		d.readNamedArguments(kind)
+	}
+	// The event log's metadata is whole where a scan's line is cut short.
+	for key, value := range node.Metadata {
+		if old := d.fields[key]; old == "" || strings.HasSuffix(old, "...") {
+			d.fields[key] = value
+		}
+	}
+	return d
+}
+
+func (d details) readBlock(block string) {
+	for block != "" {
+		row, rest, _ := strings.Cut(block, "\n")
+		m := fieldStart.FindStringSubmatch(row)
+		switch {
+		case m == nil:
+			// A V2 source describes itself in a line of its own.
+			d.fields["Description"] = cmp.Or(d.fields["Description"], row)
+		case m[1] == "Arguments" || m[1] == "Condition":
+			// These come last, and may span lines.
+			d.fields[m[1]] = block[len(m[0]):]
+			return
+		default:
+			d.fields[m[1]] = row[len(m[0]):]
+		}
+		block = rest
+	}
+}
+
+// readScanLine reads "parquet db.t[a,b] Key: value, Key: value".
+func (d details) readScanLine(text string) {
+	starts := scanFieldStart.FindAllStringSubmatchIndex(text, -1)
+	for i := len(starts) - 1; i >= 0; i-- {
+		d.fields[text[starts[i][2]:starts[i][3]]] = text[starts[i][1]:]
+		text = text[:starts[i][0]]
+	}
+	if title := strings.TrimSpace(d.title); strings.HasPrefix(text, title) {
+		text = text[len(title):]
+	} else if _, after, found := strings.Cut(text, "[numPartitions="); found {
+		text = after
+	}
+	if _, list, found := strings.Cut(text, "["); found {
+		output, description, _ := strings.Cut(list, "]")
+		d.fields["Output"], d.fields["Description"], d.fields["Arguments"] = "["+output+"]", description, "["+list
+	}
+}
+
+// readNamedArguments reads "(keys=[a], functions=[f(b)])".
+func (d details) readNamedArguments(kind spark.Kind) {
+	text, named := strings.CutPrefix(strings.TrimSpace(d.fields["Arguments"]), "(")
+	if !named || kind != spark.KindAggregate && kind != spark.KindLimit {
+		return
+	}
+	for _, argument := range splitArguments(text[:max(0, strings.LastIndex(text, ")"))]) {
+		if name, value, _ := strings.Cut(argument, "="); namedArguments[name] != "" {
+			d.fields[namedArguments[name]] = value
+		}
+	}
+}

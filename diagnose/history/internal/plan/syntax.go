@@ -1,0 +1,153 @@
+package plan
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+var (
+	planID    = regexp.MustCompile(`,? ?\[(?:id=#|plan_id=|loreId=)\d+\]`)
+	moreItems = regexp.MustCompile(`^\.\.\. \d+ more fields?$`)
+	direction = regexp.MustCompile(` (?:ASC|DESC)(?: NULLS (?:FIRST|LAST))?$`)
+)
+
+// clean strips ids and masks secrets. All text that reaches an operator passes through it.
+func clean(text string) string {
+	if strings.Contains(text, "d=") {
+		text = planID.ReplaceAllString(text, "")
+	}
+	var out strings.Builder
+	out.Grow(len(text))
+	for {
+		before, after, found := strings.Cut(text, "#")
+		out.WriteString(before)
+		if !found {
+			return spark.MaskSecrets(strings.TrimSpace(out.String()))
+		}
+		text = strings.TrimLeft(after, "0123456789")
+		// An id follows its name directly; anything else is part of a literal.
+		if len(text) == len(after) || before == "" || strings.HasSuffix(before, " ") {
+			out.WriteByte('#')
+			text = after
+		} else {
+			text = strings.TrimPrefix(text, "L")
+		}
+	}
+}
+
+// splitArguments splits at the commas outside brackets. Spark prints literals
+// without quotes, so a closing bracket that matches nothing is passed over.
+func splitArguments(text string) []string {
+	return splitOutside(text, "([", ")]")
+}
+
+func splitOutside(text, openers, closers string) []string {
+	var items []string
+	var open []byte
+	start := 0
+	for i := range len(text) {
+		c := text[i]
+		if at := strings.IndexByte(openers, c); at >= 0 {
+			open = append(open, closers[at])
+		} else if len(open) > 0 && c == open[len(open)-1] {
+			open = open[:len(open)-1]
+		} else if c == ',' && len(open) == 0 {
+			items, start = append(items, strings.TrimSpace(text[start:i])), i+1
+		}
+	}
+	if last := strings.TrimSpace(text[start:]); last != "" {
+		items = append(items, last)
+	}
+	return items
+}
+
+func isList(text string) bool { return strings.HasPrefix(text, "[") }
+
+// inside returns a list without its brackets.
+func inside(list string) string {
+	if !isList(list) {
+		return list
+	}
+	return strings.TrimSuffix(list[1:], "]")
+}
+
+// items returns the whole items of a list, and whether Spark left any out.
+func items(list string) (whole []string, cut bool) {
+	for _, item := range splitArguments(inside(list)) {
+		if moreItems.MatchString(item) || strings.HasSuffix(item, "...") {
+			cut = true
+		} else if item != "" {
+			whole = append(whole, item)
+		}
+	}
+	return whole, cut
+}
+
+func itemsOf(list string) []string {
+	whole, _ := items(list)
+	return whole
+}
+
+// listsIn returns those of the arguments that are lists.
+func listsIn(arguments []string) []string {
+	var lists []string
+	for _, argument := range arguments {
+		if isList(argument) {
+			lists = append(lists, argument)
+		}
+	}
+	return lists
+}
+
+// at returns an item, counting from the end if i is negative, or "".
+func at(list []string, i int) string {
+	if i < 0 {
+		i += len(list)
+	}
+	if i < 0 || i >= len(list) {
+		return ""
+	}
+	return list[i]
+}
+
+// isOrder reports whether a list is a sort order.
+func isOrder(list string) bool { return direction.MatchString(at(itemsOf(list), 0)) }
+
+func withoutDirections(order []string) []string {
+	for i, key := range order {
+		order[i] = direction.ReplaceAllString(key, "")
+	}
+	return order
+}
+
+// columnNames returns the names that a list of expressions gives its results.
+func columnNames(list string) []string {
+	names := itemsOf(list)
+	for i, name := range names {
+		// A generated name can hold " AS " itself, but only inside brackets.
+		depth := 0
+		for j := len(name) - 1; j >= 0; j-- {
+			switch {
+			case name[j] == ')':
+				depth++
+			case name[j] == '(':
+				depth--
+			case depth == 0 && strings.HasPrefix(name[j:], " AS "):
+				names[i], j = name[j+len(" AS "):], 0
+			}
+		}
+	}
+	return names
+}
+
+// tableName drops quotes and the session catalog.
+func tableName(name string) string {
+	return strings.TrimPrefix(strings.ReplaceAll(name, "`", ""), "spark_catalog.")
+}
+
+// group returns a pattern's first group, or "".
+func group(pattern *regexp.Regexp, text string) string {
+	return at(pattern.FindStringSubmatch(text), 1)
+}

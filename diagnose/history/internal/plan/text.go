@@ -1,0 +1,154 @@
+package plan
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// entry is one node of the plan's text.
+type entry struct {
+	// label is the node's line in the tree. In all modes but the formatted one
+	// it holds the arguments too.
+	label string
+	// block is the node's numbered paragraph in formatted mode, without its heading.
+	block     string
+	formatted bool
+
+	kind       spark.Kind
+	children   []*entry
+	subqueries []*entry
+}
+
+var (
+	blockHeading    = regexp.MustCompile(`^\((\d+|unknown)\) `)
+	subqueryHeading = regexp.MustCompile(`^Subquery:\d+ Hosting operator id = (\d+)`)
+	codegenMark     = regexp.MustCompile(`^[*^](\(\d+\))? ?`)
+	blockNumber     = regexp.MustCompile(` \((\d+)\)($|, | \()`)
+)
+
+// parseText returns the plan that ran, without wrappers or AQE's initial plans.
+func parseText(text string) *entry {
+	const heading = "== Physical Plan ==\n"
+	if at := strings.LastIndex("\n"+text, "\n"+heading); at >= 0 {
+		text = text[at+len(heading):]
+	}
+	tree, rest, _ := strings.Cut(text, "\n\n")
+	p := textParser{blocks: map[string]string{}, hosted: map[string][]string{}}
+	if blockHeading.MatchString(strings.TrimLeft(rest, "\n")) {
+		p.readParagraphs(rest)
+	} else {
+		// A blank line can be part of a literal. The "cost" and "codegen" modes add nothing that is read here.
+		tree = text
+	}
+	if tops, _ := p.unwrap(parseTree(tree), 0); len(tops) > 0 {
+		return tops[0]
+	}
+	return nil
+}
+
+type textParser struct {
+	blocks map[string]string   // by number
+	hosted map[string][]string // the trees of subqueries, by their host's number
+}
+
+func (p *textParser) readParagraphs(text string) {
+	for paragraph := range strings.SplitSeq(text, "\n\n") {
+		paragraph = strings.TrimPrefix(strings.TrimLeft(paragraph, "\n"), "===== Subqueries =====\n")
+		heading, body, _ := strings.Cut(paragraph, "\n")
+		if m := blockHeading.FindStringSubmatch(heading); m != nil {
+			p.blocks[m[1]] = body
+		} else if m := subqueryHeading.FindStringSubmatch(heading); m != nil && body != "" {
+			p.hosted[m[1]] = append(p.hosted[m[1]], body)
+		}
+	}
+}
+
+// line is a node of the tree as drawn.
+type line struct {
+	parts    []string // several where an argument holds a line break
+	column   int
+	children []*line
+}
+
+// parseTree reads a tree by its indentation.
+func parseTree(text string) *line {
+	root := &line{column: -1}
+	stack := []*line{root}
+	last, expectTop := root, true
+	for row := range strings.SplitSeq(text, "\n") {
+		content := strings.TrimLeft(row, " :")
+		branch := strings.HasPrefix(content, "+- ") || strings.HasPrefix(content, "- ") && strings.HasSuffix(row[:len(row)-len(content)], ":")
+		if branch {
+			_, content, _ = strings.Cut(content, " ")
+		} else if !expectTop || content == "" {
+			last.parts = append(last.parts, row)
+			continue
+		}
+		next := &line{parts: []string{content}, column: len(row) - len(content)}
+		section, isSection := strings.CutSuffix(strings.TrimPrefix(content, "== "), " Plan ==")
+		if expectTop = isSection; isSection {
+			// A section's top node is drawn right below the heading's first letter.
+			next.parts, next.column = []string{"AdaptiveSparkPlan"}, next.column-1
+		}
+		// Spark draws a nested section too far left to tell its parent by column.
+		if !isSection || section == "Initial" {
+			for len(stack) > 1 && stack[len(stack)-1].column >= next.column {
+				stack = stack[:len(stack)-1]
+			}
+		}
+		if parent := stack[len(stack)-1]; !isSection || section != "Initial" {
+			parent.children = append(parent.children, next)
+		}
+		stack, last = append(stack, next), next
+	}
+	if len(root.children) == 0 {
+		return nil
+	}
+	return root.children[0]
+}
+
+// unwrap does for the text what builder.unwrap does for nodes.
+func (p *textParser) unwrap(l *line, depth int) (inputs, subqueries []*entry) {
+	if l == nil || depth > maxDepth {
+		return nil, nil
+	}
+	label := strings.TrimSpace(strings.Join(l.parts, "\n"))
+	e := &entry{label: label[len(codegenMark.FindString(label)):]}
+	for _, child := range l.children {
+		childInputs, childSubqueries := p.unwrap(child, depth+1)
+		inputs, subqueries = append(inputs, childInputs...), append(subqueries, childSubqueries...)
+	}
+	if len(p.blocks) > 0 {
+		subqueries = append(subqueries, p.attachBlock(e, depth)...)
+	}
+	var role role
+	switch e.kind, role = classify(e.label); role {
+	case subquery:
+		return nil, append(inputs, subqueries...)
+	case wrapper:
+		return inputs, subqueries
+	}
+	e.children, e.subqueries = inputs, subqueries
+	return []*entry{e}, nil
+}
+
+// attachBlock gives an entry its paragraph, and returns the subqueries that it hosts.
+func (p *textParser) attachBlock(e *entry, depth int) (subqueries []*entry) {
+	e.formatted = true
+	at := blockNumber.FindStringSubmatchIndex(e.label)
+	if at == nil {
+		e.label = strings.TrimSuffix(e.label, " (unknown)")
+		return nil
+	}
+	number := e.label[at[2]:at[3]]
+	e.label, e.block = e.label[:at[0]], p.blocks[number]
+	trees := p.hosted[number]
+	delete(p.hosted, number)
+	for _, tree := range trees {
+		tops, _ := p.unwrap(parseTree(tree), depth+1)
+		subqueries = append(subqueries, tops...)
+	}
+	return subqueries
+}
