@@ -1,0 +1,102 @@
+package playbooks
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+)
+
+var (
+	brokenText = regexp.MustCompile(`.{0,60}(%!|\bNaN\b|[+-]Inf\b|\bInf×|\\u003cnil\\u003e|The playbook crashed).{0,60}`)
+	snakeCase  = regexp.MustCompile(`^[a-z0-9]+(_[a-z0-9]+)*$`)
+)
+
+// checkReport holds a report to what every reader of one relies on.
+func checkReport(t testing.TB, report diagnose.Report) {
+	t.Helper()
+	encoded, err := json.Marshal(report)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, broken := range brokenText.FindAll(encoded, 3) {
+		t.Errorf("broken text: %s", broken)
+	}
+	for _, f := range report.Findings {
+		for problem, has := range map[string]bool{
+			"has no title, or one of several lines": f.Title == "" || strings.Contains(f.Title, "\n"),
+			"has a title that ends in a full stop":  strings.HasSuffix(f.Title, "."),
+			"has a title too long for a phone":      utf8.RuneCountInString(f.Title) > 180,
+			"has no severity or confidence":         f.Severity == "" || f.Confidence == "",
+			"has no evidence":                       len(f.Evidence) == 0,
+			"has a negative cost":                   f.Cost < 0,
+			"has no trail":                          len(trailOf(report, f.Playbook)) == 0,
+			// An effect may leave both to its cause.
+			"has no fix":            len(f.Fixes) == 0 && f.CausedBy == "" && f.Severity != diagnose.Info,
+			"has nothing to verify": f.Verify == "" && f.CausedBy == "" && f.Severity != diagnose.Info,
+			"names an absent cause": f.CausedBy != "" && findingOf(report, f.CausedBy) == nil,
+		} {
+			if has {
+				t.Errorf("%s finding %q %s", f.Playbook, f.Title, problem)
+			}
+		}
+		for _, fix := range f.Fixes {
+			if fix.Title == "" || strings.HasSuffix(fix.Title, ".") {
+				t.Errorf("%s has a fix whose title is empty or ends in a full stop: %q", f.Playbook, fix.Title)
+			}
+		}
+	}
+	for _, walked := range report.Trails {
+		checkTrail(t, walked)
+	}
+	for _, skipped := range report.NotChecked {
+		if skipped.Reason == "" {
+			t.Errorf("%s was not checked, for no reason", skipped.Playbook)
+		}
+	}
+}
+
+func checkTrail(t testing.TB, walked diagnose.Trail) {
+	t.Helper()
+	seen := map[string]bool{}
+	for _, step := range walked.Steps {
+		ask := step.Ask
+		for problem, has := range map[string]bool{
+			"has no id, or one that is taken":  step.ID == "" || seen[step.ID],
+			"asks no question":                 step.Question == "",
+			"has no answer":                    step.Answer == "",
+			"does not say what it means":       step.Meaning == "",
+			"does not say why, or where":       step.Why == "" || step.Look == "",
+			"has an Ask with no key or prompt": ask != nil && (ask.Key == "" || ask.Prompt == ""),
+			"offers no choice":                 ask != nil && ask.Kind == diagnose.AskChoice && len(ask.Choices) < 2,
+		} {
+			if has {
+				t.Errorf("%s Step %q (%s) %s", walked.Playbook, step.ID, step.Answer, problem)
+			}
+		}
+		seen[step.ID] = true
+	}
+}
+
+func TestPlaybooksAreWellFormed(t *testing.T) {
+	seen := map[string]bool{}
+	for _, p := range All() {
+		if seen[p.ID] || p.Summary == "" || p.Check == nil {
+			t.Errorf("%s is listed twice, or lacks a summary or a check", p.ID)
+		}
+		if !strings.HasPrefix(p.Page, "# ") {
+			t.Errorf("pages/%s.md is missing or has no heading", p.ID)
+		}
+		seen[p.ID] = true
+		for _, threshold := range p.Thresholds {
+			key := p.ID + " " + threshold.Name
+			if seen[key] || threshold.Playbook != p.ID || !snakeCase.MatchString(threshold.Name) || threshold.Meaning == "" {
+				t.Errorf("threshold %s is listed twice, is another playbook's, is not in snake case or has no meaning", key)
+			}
+			seen[key] = true
+		}
+	}
+}
