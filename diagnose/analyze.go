@@ -31,7 +31,7 @@ func Analyze(in Input, playbooks []Playbook) Report {
 	report.Findings = reconcile(in.Run, story(report.Findings))
 	if in.Run != nil {
 		report.App = describe(in.Run)
-		report.Source, report.Gaps = in.Run.Source, in.Run.Gaps
+		report.Source, report.SourceNote, report.Gaps = in.Run.Source, in.Run.SourceNote, in.Run.Gaps
 	}
 	return report
 }

@@ -10,6 +10,8 @@ import (
 type Report struct {
 	App    App          `json:"app"`
 	Source spark.Source `json:"source,omitempty"`
+	// SourceNote says why the API was read when the event log was tried first.
+	SourceNote string `json:"source_note,omitempty"`
 	// Findings starts with the one to act on. Effects follow their cause.
 	Findings   []Finding    `json:"findings"`
 	NotChecked []NotChecked `json:"not_checked"`

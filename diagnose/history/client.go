@@ -84,7 +84,7 @@ func (c *Client) Version(ctx context.Context) (string, error) {
 // Load reads what an application did. A part that cannot be read becomes a Gap
 // in the Run; it is an error only when no work could be read at all.
 func (c *Client) Load(ctx context.Context, app spark.App, options Options) (*spark.Run, error) {
-	return c.api.Load(ctx, app, options.report)
+	return c.load(ctx, app, options)
 }
 
 // openLogs streams the zip of an attempt's event log, which has no size limit

@@ -9,6 +9,8 @@ import "time"
 type Run struct {
 	App    App
 	Source Source
+	// SourceNote says why the API was read when the event log was tried first.
+	SourceNote string
 	// Live is set when the data came from a driver's own UI, which also shows
 	// the progress of unfinished tasks.
 	Live bool

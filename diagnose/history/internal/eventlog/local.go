@@ -56,12 +56,8 @@ func ReadPath(ctx context.Context, path string, options Options) (*spark.Run, er
 	return r.finish()
 }
 
-const (
-	zipEntryMagic = "PK\x03\x04"
-	zipEndMagic   = "PK\x05\x06"
-	// maxDepth allows for a rolling directory inside a folder that was zipped.
-	maxDepth = 2
-)
+// maxDepth allows for a rolling directory inside a folder that was zipped.
+const maxDepth = 2
 
 func readTree(ctx context.Context, tree fs.FS, options Options) (*spark.Run, error) {
 	found, err := findLogs(tree)

@@ -19,8 +19,7 @@ const (
 	maxLogBytes = 32 << 30
 )
 
-// ErrTooLarge marks a log that is past a limit.
-var ErrTooLarge = errors.New("the event log is too large")
+var errTooLarge = errors.New("it is too large")
 
 var errNoEventLog = errors.New("it is not a Spark event log, which has one JSON event a line; " +
 	"look in the directory that spark.eventLog.dir names, or use Download on the History Server's front page")
@@ -32,8 +31,8 @@ type Options struct {
 	Progress func(bytes int64)
 
 	// Tests lower the limits.
-	maxLine int
-	maxLog  int64
+	maxLine          int
+	maxLog, maxSpool int64
 }
 
 // reader reads the files of one attempt, in order.
@@ -50,6 +49,7 @@ type reader struct {
 func newReader(options Options) *reader {
 	options.maxLine = cmp.Or(options.maxLine, maxLineBytes)
 	options.maxLog = cmp.Or(options.maxLog, maxLogBytes)
+	options.maxSpool = cmp.Or(options.maxSpool, maxSpoolBytes)
 	return &reader{Options: options, app: newApplication()}
 }
 
@@ -75,7 +75,7 @@ func (r *reader) read(ctx context.Context, file io.Reader) error {
 	case source.err != nil:
 		return source.err
 	case errors.Is(err, errLongLine):
-		return fmt.Errorf("%w: one of its lines is over %s", ErrTooLarge, humanize.IBytes(uint64(r.maxLine)))
+		return fmt.Errorf("%w: one of its lines is over %s", errTooLarge, humanize.IBytes(uint64(r.maxLine)))
 	case errors.Is(err, io.ErrUnexpectedEOF), err == nil && cut:
 		r.cut++
 	case err != nil:
@@ -85,17 +85,20 @@ func (r *reader) read(ctx context.Context, file io.Reader) error {
 }
 
 func (r *reader) apply(b *batch) error {
-	r.bytes += int64(len(b.text))
 	r.good += b.good
 	r.bad += b.bad
-	switch {
-	case r.good == 0 && r.bad > 0:
+	if r.good == 0 && r.bad > 0 {
 		return errNoEventLog
-	case r.bytes > r.maxLog:
-		return fmt.Errorf("%w: it holds over %s of events", ErrTooLarge, humanize.IBytes(uint64(r.maxLog)))
 	}
 	for _, e := range b.events {
 		e.apply(r.app)
+	}
+	return r.count(int64(len(b.text)))
+}
+
+func (r *reader) count(bytes int64) error {
+	if r.bytes += bytes; r.bytes > r.maxLog {
+		return fmt.Errorf("%w: it holds over %s of events", errTooLarge, humanize.IBytes(uint64(r.maxLog)))
 	}
 	if r.Progress != nil {
 		r.Progress(r.bytes)
