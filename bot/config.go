@@ -1,0 +1,50 @@
+// Package bot wires sparkdiag's parts together, with one function for each of
+// its commands.
+package bot
+
+import (
+	"github.com/sparkdiag/sparkdiag/bot/internal/command"
+	"github.com/sparkdiag/sparkdiag/bot/internal/discord"
+	"github.com/sparkdiag/sparkdiag/bot/internal/slack"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/history"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// Config is the config file. docs/configuration.md describes each key.
+type Config struct {
+	Servers []triage.Server `mapstructure:"servers"`
+	Slack   slack.Config    `mapstructure:"slack"`
+	Discord discord.Config  `mapstructure:"discord"`
+	Listen  string          `mapstructure:"listen"`
+	// Store is empty for sparkdiag.db when serving, and for memory in the terminal.
+	Store     string            `mapstructure:"store"`
+	Playbooks []diagnose.Tuning `mapstructure:"playbooks"`
+	Limits    command.Limits    `mapstructure:"limits"`
+}
+
+// DefaultConfig returns what applies where the file and the environment are silent.
+func DefaultConfig() Config {
+	return Config{Listen: "127.0.0.1:8080"}
+}
+
+// UseServer narrows the servers to one. A configured server's name or URL
+// keeps its credentials; any other URL gets none.
+func (c *Config) UseServer(nameOrURL string) {
+	for _, server := range c.Servers {
+		if server.Name == nameOrURL || server.URL == nameOrURL {
+			c.Servers = []triage.Server{server}
+			return
+		}
+	}
+	c.Servers = []triage.Server{{Server: history.Server{URL: nameOrURL}}}
+}
+
+func (c Config) triage(source spark.Source) (*triage.Triage, error) {
+	t, err := triage.New(c.Playbooks, source)
+	if err != nil {
+		return nil, err
+	}
+	return t, t.Connect(c.Servers)
+}

@@ -1,0 +1,127 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/bot/internal/view"
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// find returns the run that text names or, with no text, the one that the thread is about.
+func (r *request) find(ctx context.Context, text, usage string) (triage.Found, error) {
+	if text = cmp.Or(strings.TrimSpace(text), r.topic(ctx).Ref); text == "" {
+		return triage.Found{}, fmt.Errorf("which run? Say `%s`, or ask inside a diagnosis thread. `recent` lists the latest runs", usage)
+	}
+	found, err := r.triage.Find(ctx, r.asker, text)
+	if errors.Is(err, triage.ErrUnnamed) {
+		err = fmt.Errorf("I cannot tell which run `%s` means: %w\n`recent` lists the latest runs, and `help` says what else I take",
+			view.Clip(strings.Join(strings.Fields(strings.ReplaceAll(spark.MaskSecrets(text), "`", "")), " "), 60), err)
+	}
+	return found, err
+}
+
+func (r *request) load(ctx context.Context, app spark.App) (run *spark.Run, err error) {
+	err = r.whileWorking(ctx, func(progress func(string)) (err error) {
+		run, err = r.triage.Load(ctx, app, progress)
+		return err
+	})
+	return run, err
+}
+
+// diagnose posts one message, edits it into the summary, and fills its thread.
+func (r *request) diagnose(ctx context.Context) error {
+	r.showProgress(ctx, "Reading the run…")
+	found, err := r.find(ctx, r.arguments, "diagnose APP_ID")
+	if err != nil {
+		return err
+	}
+	run, err := r.load(ctx, found.App)
+	if err != nil {
+		return err
+	}
+	known := r.topic(ctx).about(r.triage.Ref(run.App))
+	in := diagnose.Input{Run: run, SQL: known.SQL, Answers: known.Answers}
+	d := r.triage.Analyze(in)
+	if err := r.say(ctx, summary(d, found.Note)); err != nil {
+		return err
+	}
+	posted := r.last
+	if err := r.moveUnder(ctx, posted, view.Name(run.App.Name)); err != nil {
+		return err
+	}
+	r.retopic(ctx, func(t *topic) { *t = t.about(d.Ref) })
+	if err := r.say(ctx, view.Details(d)...); err != nil {
+		return err
+	}
+
+	// The search for a baseline comes last, so that it never delays the answer.
+	if in.Baseline = r.triage.BaselineIfUnusual(ctx, run); in.Baseline == nil {
+		return nil
+	}
+	compared := r.triage.Analyze(in)
+	if len(d.Faults()) == 0 && len(compared.Faults()) > 0 {
+		if err := r.sender.Edit(ctx, posted, summary(compared, found.Note)); err != nil {
+			return err
+		}
+	}
+	return r.say(ctx, view.Comparison(compared))
+}
+
+// summary puts the note on the last line, to stay within eight.
+func summary(d triage.Diagnosis, note string) chat.Message {
+	m := view.Summary(d)
+	if last, ok := m.Blocks[len(m.Blocks)-1].(chat.Line); ok && note != "" {
+		m.Blocks[len(m.Blocks)-1] = slices.Concat(view.Line(note+" "), last)
+	}
+	return m
+}
+
+func (r *request) compare(ctx context.Context) error {
+	if err := r.intoClickedThread(ctx); err != nil {
+		return err
+	}
+	r.showProgress(ctx, "Looking for a run to compare with…")
+	subject, baseline := splitPair(r.arguments)
+	found, err := r.find(ctx, subject, "compare APP_ID")
+	if err != nil {
+		return err
+	}
+	var in diagnose.Input
+	if in.Run, err = r.load(ctx, found.App); err != nil {
+		return err
+	}
+	if baseline == "" {
+		in.Baseline, err = r.triage.Baseline(ctx, found.App)
+	} else if found, err = r.find(ctx, baseline, ""); err == nil {
+		in.Baseline, err = r.load(ctx, found.App)
+	}
+	if errors.Is(err, triage.ErrNoBaseline) {
+		return fmt.Errorf("there is %w: `compare %s BASELINE_ID`", err, r.triage.Ref(in.Run.App))
+	} else if err != nil {
+		return err
+	}
+	d := r.triage.Analyze(in)
+	m := view.Comparison(d)
+	m.Blocks = slices.Insert(m.Blocks, 0, chat.Block(view.Headline(d.Report.App)))
+	return r.say(ctx, m)
+}
+
+// splitPair reads "A B" or "A with B". Any other text names one run.
+func splitPair(text string) (first, second string) {
+	fields := strings.Fields(text)
+	if len(fields) == 3 && slices.Contains([]string{"with", "to", "and", "vs", "against"}, strings.ToLower(fields[1])) {
+		fields = slices.Delete(fields, 1, 2)
+	}
+	if len(fields) == 2 {
+		return fields[0], fields[1]
+	}
+	return text, ""
+}

@@ -1,0 +1,58 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/diagnose/history"
+	"github.com/sparkdiag/sparkdiag/playbooks"
+)
+
+// freeText answers text that starts with no command's word. It is a reply to
+// the guide, a run, or a paste: SQL, an error or hot keys.
+func (r *request) freeText(ctx context.Context) error {
+	text := unfenced(r.arguments)
+	_, err := history.ParseReference(r.arguments)
+	namesRun := err == nil
+	if w, version, ok := r.openWalk(ctx); ok && (!namesRun || w.TakesRun()) {
+		return r.replyToWalk(ctx, w, version, text)
+	}
+	about := r.topic(ctx).Ref
+	switch {
+	case namesRun:
+		return r.diagnoseOrExplain(ctx)
+	case about != "" && sqlOpening.MatchString(text):
+		return r.sql(ctx)
+	case strings.Contains(text, " ") && playbooks.Explain(text).Class != "unknown":
+		return r.explain(ctx)
+	case about != "" && r.looksLikeHotKeys(ctx, about, text):
+		r.arguments = "\n" + text
+		return r.keys(ctx)
+	}
+	return r.diagnose(ctx)
+}
+
+// diagnoseOrExplain falls back on the pasted error when its run cannot be had.
+func (r *request) diagnoseOrExplain(ctx context.Context) error {
+	err := r.diagnose(ctx)
+	if errors.Is(err, history.ErrNotFound) && playbooks.Explain(r.arguments).Class != "unknown" {
+		return errors.Join(r.explain(ctx), err)
+	}
+	return err
+}
+
+// looksLikeHotKeys takes a table or a list that is pasted under a skew finding.
+// A single word could as well be a job's name, so it needs the word `keys`.
+func (r *request) looksLikeHotKeys(ctx context.Context, ref, text string) bool {
+	if !strings.Contains(r.arguments, fence) && !strings.ContainsAny(text, "\n\t|,") {
+		return false
+	}
+	found, err := r.triage.Find(ctx, r.asker, ref)
+	if err != nil {
+		return false
+	}
+	d, err := r.triage.Diagnose(ctx, triage.Request{App: found.App})
+	return err == nil && len(findingsOf(d, "skew")) > 0
+}

@@ -1,0 +1,156 @@
+// Package command answers what people type and click. A button carries a
+// command, so both take one path.
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/guide"
+	"github.com/sparkdiag/sparkdiag/bot/internal/store"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/bot/internal/view"
+)
+
+const (
+	// maxText leaves room for a command around the largest SQL that is read.
+	maxText = 2 << 20
+	// answerTimeout is a little over the longest load.
+	answerTimeout = 15 * time.Minute
+	// lastWordsTimeout is for saying what went wrong after time has run out.
+	lastWordsTimeout = 5 * time.Second
+)
+
+// Word answers a command with one message.
+type Word func(ctx context.Context, e chat.Event, arguments string) (chat.Message, error)
+
+// Handler is safe for concurrent use once its words have been added.
+type Handler struct {
+	triage *triage.Triage
+	store  *store.Store
+	gate   *gate
+	words  map[string]func(*request, context.Context) error
+}
+
+// New returns a Handler that knows the words which need no watcher.
+func New(t *triage.Triage, s *store.Store, limits Limits) (*Handler, error) {
+	gate, err := newGate(limits)
+	if err != nil {
+		return nil, err
+	}
+	return &Handler{triage: t, store: s, gate: gate, words: map[string]func(*request, context.Context) error{
+		"":          (*request).help,
+		"help":      (*request).help,
+		"diagnose":  (*request).diagnose,
+		"recent":    (*request).recent,
+		"playbooks": (*request).playbooks,
+		"explain":   (*request).explain,
+		"compare":   (*request).compare,
+		"sql":       (*request).sql,
+		"keys":      (*request).keys,
+		"fixes":     (*request).fixes,
+		"guide":     (*request).guide,
+		guide.Word:  (*request).step,
+	}}, nil
+}
+
+// Add teaches the Handler a word.
+func (h *Handler) Add(word string, answer Word) {
+	h.words[word] = func(r *request, ctx context.Context) error {
+		m, err := answer(ctx, r.event, strings.TrimSpace(r.arguments))
+		if err != nil {
+			return err
+		}
+		return r.say(ctx, m)
+	}
+}
+
+// request is one event being answered.
+type request struct {
+	*Handler
+	*reply
+	event chat.Event
+	asker triage.Asker
+	// arguments is the text after the command's word.
+	arguments string
+}
+
+// Handle answers an event once, however often it is delivered, and returns when
+// it has. Ending ctx makes it tell the person to ask again.
+func (h *Handler) Handle(ctx context.Context, e chat.Event) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	log := slog.With("platform", e.Platform, "channel", e.Place.Channel, "user", e.User.ID)
+	first, err := h.store.ClaimEvent(ctx, e.Platform+" "+e.ID)
+	if err != nil {
+		// A rare double answer is better than none during an outage of the store.
+		log.Warn("could not record a chat event", "error", err)
+	} else if !first {
+		return
+	}
+	r := &request{Handler: h, reply: &reply{sender: e.Reply, place: e.Place}, event: e, asker: triage.AskerOf(e)}
+	if err = r.answer(ctx); err == nil {
+		return
+	}
+	if ctx.Err() != nil {
+		err = errInterrupted
+	}
+	log.Info("a command had no answer", "error", err)
+	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastWordsTimeout)
+	defer cancel()
+	if err := r.say(ctx, view.Problem(err)); err != nil {
+		log.Error("could not reply", "error", err)
+	}
+}
+
+var errInterrupted = fmt.Errorf("I had to stop before I could answer, because I am restarting or it took over %.0f minutes; please ask again", answerTimeout.Minutes())
+
+func (r *request) answer(ctx context.Context) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			slog.Error("a command crashed", "panic", cause, "stack", string(debug.Stack()))
+			err = errors.New("that command crashed, which is a bug in sparkdiag; its log has the details")
+		}
+	}()
+	if len(r.event.Text) > maxText {
+		return fmt.Errorf("that message is over %d MiB; send only the part that matters", maxText>>20)
+	}
+	leave, err := r.gate.enter(r.event)
+	if err != nil {
+		return err
+	}
+	defer leave()
+
+	text := r.event.Text
+	if word, rest := firstWord(text); strings.EqualFold(word, "/sparkdiag") || strings.EqualFold(word, "@sparkdiag") {
+		text = rest
+	}
+	word, arguments := firstWord(text)
+	if run, known := r.words[strings.ToLower(strings.TrimRight(word, "?!.:,"))]; known {
+		r.arguments = arguments
+		return run(r, ctx)
+	}
+	r.arguments = strings.TrimSpace(text)
+	return r.freeText(ctx)
+}
+
+// firstWord also splits before a code fence, as in "sql```SELECT".
+func firstWord(text string) (word, rest string) {
+	text = strings.TrimSpace(text)
+	end := strings.IndexFunc(text, unicode.IsSpace)
+	if end < 0 {
+		end = len(text)
+	}
+	if i := strings.Index(text[:end], fence); i > 0 {
+		end = i
+	}
+	// A form's text follows a new line, which tells it from an argument.
+	return text[:end], strings.TrimLeftFunc(text[end:], func(r rune) bool { return r != '\n' && unicode.IsSpace(r) })
+}

@@ -1,0 +1,85 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/bot/internal/view"
+	"github.com/sparkdiag/sparkdiag/diagnose/history"
+	"github.com/sparkdiag/sparkdiag/playbooks"
+)
+
+const recentShown = 10
+
+func (r *request) help(ctx context.Context) error {
+	m := view.Say(
+		"I say why a Spark application failed or ran slowly, and what to change. I only read; I never touch a job.",
+		"• `APP_ID`, a link, or a job's name: diagnose that run",
+		"• `recent`, `recent failed`: list the latest runs",
+		"• `sql APP_ID` and a code block: get that SQL back with the fixes",
+		"• `keys` and the hot keys: salt only those",
+		"• `compare APP_ID [BASELINE]`: what changed since the last good run",
+		"• `explain` and an error: what it means",
+		"• `guide [APP_ID]`: troubleshoot one step at a time",
+		"• `watch`, `unwatch`, `mute`, `unmute`, `status`: this channel's notifications",
+		"• `playbooks [ID]`: what I look for",
+		"Inside a diagnosis thread, leave the id out.",
+	)
+	m.Buttons = append(view.Command("Recent runs", "recent"), view.Command("Guide me", "guide", fromSymptom)...)
+	return r.say(ctx, m)
+}
+
+func (r *request) playbooks(ctx context.Context) error {
+	m, err := view.Playbooks(playbooks.All(), strings.TrimSpace(r.arguments))
+	if err != nil {
+		return err
+	}
+	return r.say(ctx, m)
+}
+
+func (r *request) explain(ctx context.Context) error {
+	text := strings.TrimSpace(strings.ReplaceAll(r.arguments, fence, "\n"))
+	if text == "" {
+		return errors.New("paste the error after `explain`, with its `Caused by` lines")
+	}
+	m := view.Explanation(playbooks.Explain(text))
+	if ref, err := history.ParseReference(text); err == nil {
+		m.Blocks = append(m.Blocks, view.Line(fmt.Sprintf("The text names `%s`. Its diagnosis can show what led to the error.", ref.ID)))
+		m.Buttons = view.Command("Diagnose it", ref.ID)
+	}
+	return r.say(ctx, m)
+}
+
+func (r *request) recent(ctx context.Context) error {
+	var listing triage.Listing
+	var err error
+	title, none := "The latest runs", "The History Server lists no runs. A job shows there only with `spark.eventLog.enabled=true`."
+	switch strings.ToLower(strings.TrimSpace(r.arguments)) {
+	case "":
+		listing, err = r.triage.Recent(ctx, r.asker)
+	case "failed", "failures":
+		title = fmt.Sprintf("Failures among the latest %d runs, inferred from their last jobs", triage.RecentWindow)
+		none = fmt.Sprintf("I saw no failure among the latest %d runs. A driver that fails outside a job leaves no trace there.", triage.RecentWindow)
+		r.showProgress(ctx, "Reading the latest runs, since no list says which failed…")
+		err = r.whileWorking(ctx, func(progress func(string)) (err error) {
+			listing, err = r.triage.RecentFailures(ctx, r.asker, progress)
+			return err
+		})
+	default:
+		err = errors.New("say `recent` or `recent failed`; for one job's latest run, send its name alone")
+	}
+	if err != nil {
+		return err
+	}
+	m := view.Runs(title, listing.Apps[:min(len(listing.Apps), recentShown)], r.triage.Ref)
+	if len(listing.Apps) == 0 {
+		m = view.Say(none)
+	}
+	if n := len(listing.Failures); n > 0 {
+		m.Blocks = append(m.Blocks, view.Labelled(fmt.Sprintf("Could not read (%d):", n), view.Sentence(listing.Failures[0].Error())))
+	}
+	return r.say(ctx, m)
+}

@@ -1,0 +1,127 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/bot/internal/view"
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+	"github.com/sparkdiag/sparkdiag/playbooks"
+)
+
+// hotKeysKey is the Ask by which the skew playbook takes the hot keys.
+const hotKeysKey = "hot_keys"
+
+func (r *request) sql(ctx context.Context) error {
+	ref, text := refAndPaste(r.arguments, sqlOpening.MatchString)
+	given := strings.TrimSpace(text) != ""
+	if w, version, ok := r.openWalk(ctx); ok && given && ref == "" && w.Wants == diagnose.AskSQL {
+		return r.replyToWalk(ctx, w, version, text)
+	}
+	if err := playbooks.CheckSQL(text); err != nil {
+		return err
+	}
+	d, err := r.rediagnose(ctx, ref, "sql APP_ID", func(t *topic) {
+		if given {
+			t.SQL = spark.MaskSecrets(text)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if !given {
+		m := view.Say("Send the job's SQL in a code block, and I will hand it back with the fixes applied.")
+		m.Buttons = view.Form("Edit my SQL", "sql", d.Ref)
+		return r.say(ctx, m)
+	}
+	faults := d.Faults()
+	if slices.ContainsFunc(faults, view.Edited) {
+		faults = slices.DeleteFunc(faults, func(f diagnose.Finding) bool { return !view.Edited(f) })
+	} else if faults = slices.DeleteFunc(faults, func(f diagnose.Finding) bool { return !view.HasSQL(f) }); len(faults) == 0 {
+		return r.say(ctx, view.Say("I left your SQL as it is: no finding of this run calls for an edit."))
+	}
+	return r.remedies(ctx, d, faults)
+}
+
+func (r *request) keys(ctx context.Context) error {
+	ref, text := refAndPaste(r.arguments, func(string) bool { return true })
+	if strings.TrimSpace(text) == "" {
+		return errors.New("send the rows that the hot-key query returned, after `keys`")
+	}
+	if w, version, ok := r.openWalk(ctx); ok && ref == "" && w.Wants == diagnose.AskText {
+		return r.replyToWalk(ctx, w, version, text)
+	}
+	d, err := r.rediagnose(ctx, ref, "keys APP_ID", func(t *topic) {
+		t.Answers = map[string]string{hotKeysKey: spark.MaskSecrets(text)}
+	})
+	if err != nil {
+		return err
+	}
+	skews := findingsOf(d, "skew")
+	if len(skews) == 0 {
+		return errors.New("this run has no skew, so there is nothing to salt")
+	}
+	return r.remedies(ctx, d, skews[:1])
+}
+
+// fixes shows the alternatives behind a finding's button: "fixes [REF] [PLAYBOOK]".
+func (r *request) fixes(ctx context.Context) error {
+	fields := strings.Fields(r.arguments)
+	var playbook string
+	if n := len(fields); n > 0 && slices.ContainsFunc(playbooks.All(), func(p diagnose.Playbook) bool { return p.ID == fields[n-1] }) {
+		playbook, fields = fields[n-1], fields[:n-1]
+	}
+	d, err := r.rediagnose(ctx, strings.Join(fields, " "), "fixes APP_ID", func(*topic) {})
+	if err != nil {
+		return err
+	}
+	var messages []chat.Message
+	for _, f := range findingsOf(d, playbook) {
+		messages = append(messages, view.OtherFixes(f)...)
+	}
+	if len(messages) == 0 {
+		return r.say(ctx, view.Say("I have no other fix for this run."))
+	}
+	return r.say(ctx, messages...)
+}
+
+// findingsOf returns one playbook's faults, or all for an empty id.
+func findingsOf(d triage.Diagnosis, playbook string) []diagnose.Finding {
+	return slices.DeleteFunc(d.Faults(), func(f diagnose.Finding) bool { return playbook != "" && f.Playbook != playbook })
+}
+
+// rediagnose adds to what the thread knows about a run, and analyses it again.
+func (r *request) rediagnose(ctx context.Context, ref, usage string, add func(*topic)) (triage.Diagnosis, error) {
+	if err := r.intoClickedThread(ctx); err != nil {
+		return triage.Diagnosis{}, err
+	}
+	found, err := r.find(ctx, ref, usage)
+	if err != nil {
+		return triage.Diagnosis{}, err
+	}
+	run, err := r.load(ctx, found.App)
+	if err != nil {
+		return triage.Diagnosis{}, err
+	}
+	known := r.topic(ctx).about(r.triage.Ref(run.App))
+	add(&known)
+	r.retopic(ctx, func(t *topic) { *t = known })
+	return r.triage.Analyze(diagnose.Input{Run: run, SQL: known.SQL, Answers: known.Answers}), nil
+}
+
+func (r *request) remedies(ctx context.Context, d triage.Diagnosis, faults []diagnose.Finding) error {
+	for _, f := range faults {
+		m := view.Remedy(d.Ref, f)
+		m.Blocks = slices.Insert(m.Blocks, 0, chat.Block(view.Heading(fmt.Sprintf("For %s: %s", f.Playbook, view.Sentence(f.Title)))))
+		if err := r.say(ctx, m); err != nil {
+			return err
+		}
+	}
+	return nil
+}

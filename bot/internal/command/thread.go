@@ -1,0 +1,77 @@
+package command
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+)
+
+// topic is what a thread is about. It is stored as JSON, so its field names are
+// part of the store's format.
+type topic struct {
+	// Ref is the run that a command without one means.
+	Ref     string            `json:"ref,omitempty"`
+	SQL     string            `json:"sql,omitempty"`
+	Answers map[string]string `json:"answers,omitempty"`
+	// Walk is the id of the guide that typed replies go to.
+	Walk string `json:"walk,omitempty"`
+}
+
+// topic returns an empty one when the store is down: the person can still name the run.
+func (r *request) topic(ctx context.Context) topic {
+	var t topic
+	if _, err := r.recall(ctx, r.place.Thread, &t); err != nil {
+		slog.Warn("could not read a thread's topic", "error", err)
+	}
+	return t
+}
+
+// retopic changes what the thread is about. Of two changes at once, either may win.
+func (r *request) retopic(ctx context.Context, change func(*topic)) {
+	var t topic
+	version, err := r.recall(ctx, r.place.Thread, &t)
+	if err == nil {
+		change(&t)
+		_, err = r.remember(ctx, r.place.Thread, t, version)
+	}
+	if err != nil {
+		slog.Warn("could not save a thread's topic", "error", err)
+	}
+}
+
+// about keeps what the user added only while the run stays the same.
+func (t topic) about(ref string) topic {
+	if t.Ref == ref {
+		return t
+	}
+	return topic{Ref: ref, Walk: t.Walk}
+}
+
+// recall leaves state alone and returns version 0 when nothing was saved.
+func (r *request) recall(ctx context.Context, key string, state any) (version int64, err error) {
+	saved, version, err := r.store.Thread(ctx, r.event.Platform, r.place.Channel, key)
+	if err != nil || saved == nil {
+		return 0, err
+	}
+	if err := json.Unmarshal(saved, state); err != nil {
+		return 0, fmt.Errorf("reading the saved state of this thread: %w", err)
+	}
+	return version, nil
+}
+
+func (r *request) remember(ctx context.Context, key string, state any, version int64) (saved bool, err error) {
+	encoded, err := json.Marshal(state)
+	if err != nil {
+		return false, err
+	}
+	return r.store.SaveThread(ctx, r.event.Platform, r.place.Channel, key, encoded, version)
+}
+
+// intoClickedThread answers a summary's button in that summary's thread.
+func (r *request) intoClickedThread(ctx context.Context) error {
+	if r.event.Clicked == nil || r.place.Thread != "" {
+		return nil
+	}
+	return r.moveUnder(ctx, *r.event.Clicked, "sparkdiag")
+}

@@ -1,0 +1,214 @@
+package guide
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/bot/internal/view"
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/history"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+	"github.com/sparkdiag/sparkdiag/playbooks"
+)
+
+const (
+	notUnderstood = hint("I did not understand that, and nothing is lost. Pick a choice below, or say `back`, `why` or `stop`.")
+	// errorLineKey is the Ask by which the failure playbooks take a pasted error.
+	errorLineKey = "error_line"
+)
+
+// advance returns where a move leads, and what to say about the answer just
+// given. It may set the walk's SQL.
+func (g Guide) advance(ctx context.Context, w *Walk, move, argument string) (position, []chat.Block, error) {
+	at := w.At
+	if at.Screen == screenStep {
+		return g.answerStep(ctx, w, move, argument)
+	}
+	var err error
+	switch {
+	case at.Screen == screenSymptom && (move == movePick || move == moveOn):
+		at = at.withSymptom(argument)
+	case at.Screen == screenSource && move == moveRun:
+		at, err = g.withRun(ctx, at, argument)
+	case slices.Contains([]screen{screenSymptom, screenSource, screenError}, at.Screen) && move == moveReply:
+		at, err = g.withText(ctx, *w, argument)
+	case at.Screen == screenSource && at.Symptom == symptomFailed:
+		at = at.on(screenError)
+	case at.Screen == screenSource, at.Screen == screenRun && move == moveOn:
+		at, err = g.nextTrail(ctx, *w, at)
+	case at.Screen == screenError:
+		at = at.on(screenHandOver)
+	case at.Screen == screenFix && move == moveOn:
+		at = at.on(screenVerify)
+	case at.Screen == screenVerify && move == moveOn:
+		at = at.on(screenDone)
+	case at.Screen == screenFix, at.Screen == screenVerify:
+		at, err = g.withNextRun(ctx, at, argument)
+	case at.Screen == screenLost && move != moveReply:
+		at.Screen, at.Trail, at.Index = screenCheck, argument, 0
+	case at.Screen == screenCheck && move != moveReply:
+		at = at.afterCheck(move)
+	default:
+		err = notUnderstood
+	}
+	return at, nil, err
+}
+
+// withRun starts over on a real run.
+func (g Guide) withRun(ctx context.Context, at position, ref string) (position, error) {
+	if ref == "" {
+		return at, notUnderstood
+	}
+	run, err := g.load(ctx, ref)
+	if err != nil {
+		return at, err
+	}
+	at = position{Screen: screenRun, Symptom: at.Symptom, Ref: g.Triage.Ref(run.App)}
+	baseline := g.Triage.BaselineIfUnusual(ctx, run)
+	if baseline == nil && at.Symptom == symptomSlower {
+		// Without one, the hand-over says that regression was not checked.
+		baseline, _ = g.Triage.LastGoodRun(ctx, run.App)
+	}
+	if baseline != nil {
+		at.Baseline = g.Triage.Ref(baseline.App)
+	}
+	return at, nil
+}
+
+// withText takes a run's id or name, or else a pasted error.
+func (g Guide) withText(ctx context.Context, w Walk, text string) (position, error) {
+	at, unfound := g.withRun(ctx, w.At, text)
+	if unfound == nil {
+		return at, nil
+	}
+	_, unnamed := history.ParseReference(text)
+	explanation := playbooks.Explain(text)
+	switch {
+	case explanation.Class != "unknown":
+	case at.Screen == screenError:
+		return at, hint("I cannot tell the cause from that. Send the whole error with its `Caused by` lines, or pick a choice below.")
+	case errors.Is(unnamed, history.ErrNoReference):
+		return at, hint("I did not understand that as a run, a job or an error, and nothing is lost. Send an application id or the whole error, or pick a choice below.")
+	default:
+		return at, unfound
+	}
+	if explanation.Playbook == "oom" {
+		at.Symptom = symptomMemory
+		return g.nextTrail(ctx, w, at.answering(errorLineKey, explanation.Line))
+	}
+	at.Error = &explanation
+	return at.on(screenFix), nil
+}
+
+func (g Guide) withNextRun(ctx context.Context, at position, ref string) (position, error) {
+	run, err := g.load(ctx, ref)
+	switch {
+	case run == nil && (err == nil || errors.Is(err, triage.ErrUnnamed)):
+		return at, hint("Send the id of the run that you made after the fix, or pick a choice below.")
+	case err != nil:
+		return at, err
+	case g.Triage.Ref(run.App) == at.Ref:
+		return at, hint("That is the run that had the fault. Send the id of the run that you made after the fix.")
+	}
+	at.NextRun = g.Triage.Ref(run.App)
+	return at.on(screenDone), nil
+}
+
+// answerStep takes the reply to a Step's Ask, if it has one, and walks on.
+func (g Guide) answerStep(ctx context.Context, w *Walk, move, reply string) (position, []chat.Block, error) {
+	at := w.At
+	d, err := g.diagnose(ctx, *w)
+	if err != nil {
+		return at, nil, err
+	}
+	step, _ := at.step(d)
+	ask := at.pending(step)
+	if ask == nil {
+		if move != moveOn {
+			return at, nil, notUnderstood
+		}
+		at, err = g.nextStep(ctx, *w, at, d)
+		return at, nil, err
+	}
+
+	if reply, err = readReply(*ask, move, reply); err != nil {
+		return at, nil, err
+	}
+	if ask.Kind == diagnose.AskSQL && reply != "" {
+		w.SQL, reply = reply, "given"
+	}
+	answered := *w
+	answered.At = at.answering(ask.Key, reply)
+	if d, err = g.diagnose(ctx, answered); err != nil {
+		return at, nil, err
+	}
+	after, _ := answered.At.step(d)
+	if answered.At.pending(after) != nil {
+		return answered.At, nil, nil
+	}
+	var recap []chat.Block
+	if reply != "" && (after.Meaning != step.Meaning || !slices.Equal(after.Evidence, step.Evidence)) {
+		recap = append(view.Say(append(slices.Clone(after.Evidence), after.Meaning)...).Blocks, chat.Line{})
+	}
+	at, err = g.nextStep(ctx, *w, answered.At, d)
+	return at, recap, err
+}
+
+// readReply returns the text for Input.Answers, which is empty for "I don't know".
+func readReply(ask diagnose.Ask, move, reply string) (string, error) {
+	switch move {
+	case moveOn:
+		return "", nil
+	case movePick:
+		i, err := strconv.Atoi(reply)
+		if err != nil || i < 0 || i >= len(ask.Choices) {
+			return "", notUnderstood
+		}
+		return ask.Choices[i], nil
+	}
+	if err := ask.Accepts(reply); err != nil {
+		return "", hint("I could not read that, and nothing is lost: " + err.Error())
+	}
+	switch ask.Kind {
+	case diagnose.AskChoice:
+		return ask.Choice(reply), nil
+	case diagnose.AskSQL:
+		if err := playbooks.CheckSQL(reply); err != nil {
+			return "", err
+		}
+	}
+	return spark.MaskSecrets(reply), nil
+}
+
+func (g Guide) nextStep(ctx context.Context, w Walk, at position, d triage.Diagnosis) (position, error) {
+	at.Index++
+	if _, ok := at.step(d); ok {
+		return at, nil
+	}
+	at.Walked = append(slices.Clone(at.Walked), at.Trail)
+	return g.nextTrail(ctx, w, at)
+}
+
+// nextTrail goes to the first playbook of the route that has not been walked.
+// An answer can change the route, so it is worked out each time.
+func (g Guide) nextTrail(ctx context.Context, w Walk, at position) (position, error) {
+	w.At = at
+	d, err := g.diagnose(ctx, w)
+	if err != nil {
+		return at, err
+	}
+	for _, playbook := range at.route(d) {
+		at.Trail, at.Index = playbook, 0
+		if _, ok := at.step(d); ok && !slices.Contains(at.Walked, playbook) {
+			return at.on(screenStep), nil
+		}
+	}
+	if len(at.faults(d)) > 0 {
+		return at.on(screenFix), nil
+	}
+	return at.on(screenHandOver), nil
+}

@@ -1,0 +1,187 @@
+package guide
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/bot/internal/view"
+	"github.com/sparkdiag/sparkdiag/diagnose"
+)
+
+const ticketLabel = "Summary for a ticket"
+
+func fixPage(w Walk, d triage.Diagnosis) page {
+	faults := w.At.faults(d)
+	if len(faults) == 0 && w.At.Error == nil {
+		return handOverPage(w, d)
+	}
+	p := page{why: "A lasting fix removes the cause. A stopgap, such as more memory, only gets tonight's run through, and costs money on every run after it."}
+	p.offer(w.button("Go on", moveOn))
+	if w.At.Error != nil {
+		p.Blocks = view.Explanation(*w.At.Error).Blocks
+		return p
+	}
+	cause := faults[0]
+	p.Blocks = append(p.Blocks, view.Heading("The cause: "+view.Sentence(cause.Title)))
+	for _, effect := range faults[1:] {
+		p.Blocks = append(p.Blocks, view.Labelled("It led to:", view.Sentence(effect.Title)))
+		cause.Fixes = slices.Concat(cause.Fixes, slices.DeleteFunc(slices.Clone(effect.Fixes), func(f diagnose.Fix) bool { return !f.Stopgap }))
+	}
+	cause.Verify = ""
+	p.Blocks = append(p.Blocks, view.Remedy("", cause).Blocks...)
+	if len(view.OtherFixes(faults[0])) > 0 {
+		p.offer(w.button("Other fixes", moveOthers))
+	}
+	return p
+}
+
+func (g Guide) verifyPage(ctx context.Context, w Walk, d triage.Diagnosis) page {
+	p := newPage("Last step: did it work?", "A fix is a guess until the next run's figures have moved. Once they have, any memory that was added as a stopgap can go back.")
+	expected := "The error is gone from the next run."
+	if faults := w.At.faults(d); len(faults) > 0 && faults[0].Verify != "" {
+		expected = faults[0].Verify
+	}
+	p.Blocks = append(p.Blocks, view.Labelled(view.VerifyLabel, expected))
+	p.say("Apply the fix, run the job again, and reply with the new run's id.")
+	if d.Run != nil {
+		// Without the listing, the person can still give the id.
+		if runs, _ := g.Triage.OtherRuns(ctx, d.Run.App); len(runs) > 0 && runs[0].Start.After(d.Run.App.Start) {
+			p.say(fmt.Sprintf("The job has run again since, as `%s`.", runs[0].ID))
+			p.offer(w.button("Check that run", moveRun, g.Triage.Ref(runs[0])))
+		}
+	}
+	p.offer(w.button("Finish", moveOn), w.form("Give the new run's id"))
+	if d.Run != nil && g.Asker.Platform != chat.Console {
+		p.offer(view.Command("Watch for the next run", "watch next", d.Ref))
+	}
+	return p
+}
+
+// verification diagnoses the run made after the fix, against the faulty one if there is one.
+func (g Guide) verification(ctx context.Context, w Walk, before triage.Diagnosis) (triage.Diagnosis, error) {
+	run, err := g.load(ctx, w.At.NextRun)
+	if err != nil {
+		return triage.Diagnosis{}, err
+	}
+	return g.Triage.Analyze(diagnose.Input{Run: run, Baseline: before.Run}), nil
+}
+
+func (g Guide) donePage(ctx context.Context, w Walk, d triage.Diagnosis) (page, error) {
+	p := newPage("That is the whole walk.", "", "Once the job has run again, `compare` with the new run's id shows before against after.")
+	if w.At.NextRun != "" {
+		after, err := g.verification(ctx, w, d)
+		if err != nil {
+			return p, err
+		}
+		if p.Blocks = view.Summary(after).Blocks; after.Report.Comparison != nil {
+			p.Blocks = view.Comparison(after).Blocks
+		}
+	}
+	p.offer(w.button(ticketLabel, moveTicket))
+	return p, nil
+}
+
+func handOverPage(w Walk, d triage.Diagnosis) page {
+	p := newPage("I found no cause. If the trouble goes on, take it to the platform team.", "")
+	ruledOut, open := w.At.searched(d)
+	if len(ruledOut) > 0 {
+		p.Blocks = append(p.Blocks, view.Labelled("Ruled out:", strings.Join(ruledOut, ", ")+"."))
+	}
+	if len(open) > 0 {
+		p.Blocks = append(p.Blocks, view.Labelled("Could not check:", strings.Join(open, ", ")+"."))
+	}
+	p.Blocks = append(p.Blocks, view.Labelled("Bring them:", "the application id, when it ran, the driver's log, the submit command, and the id of a run that went well."))
+	p.offer(w.button(ticketLabel, moveTicket))
+	return p
+}
+
+// searched sorts what was looked at into what was ruled out and what stays open.
+func (p position) searched(d triage.Diagnosis) (ruledOut, open []string) {
+	if p.Symptom == symptomLost {
+		for _, c := range checklist(p.Trail) {
+			if _, unsure := p.Answers[c.name]; unsure {
+				open = append(open, c.name)
+			} else {
+				ruledOut = append(ruledOut, c.name)
+			}
+		}
+		return ruledOut, open
+	}
+	looked := func(playbook string) bool { return d.Run != nil || slices.Contains(p.Walked, playbook) }
+	for _, entry := range d.Report.NotChecked {
+		if looked(entry.Playbook) {
+			open = append(open, entry.Playbook)
+		}
+	}
+	for _, trail := range d.Report.Trails {
+		found := slices.ContainsFunc(d.Report.Findings, func(f diagnose.Finding) bool { return f.Playbook == trail.Playbook })
+		if looked(trail.Playbook) && !found && !slices.Contains(open, trail.Playbook) {
+			ruledOut = append(ruledOut, trail.Playbook)
+		}
+	}
+	return ruledOut, open
+}
+
+// ticket sums up the incident as plain text.
+func (g Guide) ticket(ctx context.Context, w Walk, d triage.Diagnosis) (string, error) {
+	var text strings.Builder
+	add := func(label string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				fmt.Fprintf(&text, "%s: %s\n", label, value)
+			}
+		}
+	}
+	if d.Run == nil {
+		add("Symptom", w.At.symptom().label)
+	} else {
+		add("Run", lineText(view.Headline(d.Report.App)))
+		add("Spark UI", d.Report.App.URL)
+	}
+	if e := w.At.Error; e != nil {
+		add("Error", e.Line)
+		add("Cause", e.Cause)
+		add("Next step", e.Next)
+	}
+	faults := w.At.faults(d)
+	for i, fault := range faults {
+		if i > 0 {
+			add("Effect", fault.Title)
+			continue
+		}
+		add("Cause", fault.Title)
+		add("Evidence", fault.Evidence[:min(3, len(fault.Evidence))]...)
+		if len(fault.Fixes) > 0 {
+			add("Fix", fault.Fixes[0].Title)
+		}
+	}
+	if len(faults) == 0 && w.At.Error == nil {
+		ruledOut, open := w.At.searched(d)
+		add("Cause", "not found")
+		add("Ruled out", strings.Join(ruledOut, ", "))
+		add("Not checked", strings.Join(open, ", "))
+	}
+	if w.At.NextRun != "" {
+		after, err := g.verification(ctx, w, d)
+		if err != nil {
+			return "", err
+		}
+		add("Next run", lineText(view.Headline(after.Report.App)))
+		if c := after.Report.Comparison; c != nil {
+			add("Result", c.Verdict)
+		}
+	}
+	return text.String(), nil
+}
+
+func lineText(line chat.Line) string {
+	var text strings.Builder
+	for _, span := range line {
+		text.WriteString(span.Text)
+	}
+	return text.String()
+}

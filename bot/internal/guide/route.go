@@ -1,0 +1,102 @@
+package guide
+
+import (
+	"slices"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/diagnose"
+)
+
+const (
+	symptomFailed = "failed"
+	symptomMemory = "memory"
+	symptomSlow   = "slow"
+	symptomStuck  = "stuck"
+	symptomSlower = "slower"
+	symptomLost   = "lost"
+)
+
+type symptom struct {
+	id, label string
+	// byHand lists the playbooks to walk with no run, likeliest first.
+	byHand []string
+}
+
+var symptoms = []symptom{
+	{symptomFailed, "It failed", nil},
+	{symptomMemory, "It ran out of memory", []string{"oom", "partition-pruning", "skew"}},
+	{symptomSlow, "It is slow", []string{"partition-pruning", "low-parallelism", "skew"}},
+	{symptomStuck, "It is stuck on the last tasks", []string{"skew", "low-parallelism"}},
+	{symptomSlower, "It is slower than usual", []string{"partition-pruning", "skew", "low-parallelism"}},
+	{symptomLost, "I cannot find it, or its UI is dead", nil},
+}
+
+// withSymptom treats "I don't know" as a slow run, which looks widest.
+func (p position) withSymptom(id string) position {
+	p.Symptom = symptomSlow
+	if slices.ContainsFunc(symptoms, func(s symptom) bool { return s.id == id }) {
+		p.Symptom = id
+	}
+	if id == symptomLost {
+		return p.on(screenLost)
+	}
+	return p.on(screenSource)
+}
+
+func (p position) symptom() symptom {
+	return symptoms[max(0, slices.IndexFunc(symptoms, func(s symptom) bool { return s.id == p.Symptom }))]
+}
+
+// route lists the playbooks to walk. People meet the effect first, so the
+// failure's trail comes before that of its cause.
+func (p position) route(d triage.Diagnosis) []string {
+	faults := p.faults(d)
+	if d.Run == nil {
+		// Running out of memory is a symptom: any other fault is its cause, and ends the search.
+		if len(faults) > 0 && faults[0].Playbook != "oom" {
+			return nil
+		}
+		return p.symptom().byHand
+	}
+	if len(faults) > 0 {
+		if i := slices.IndexFunc(faults, func(f diagnose.Finding) bool { return f.Failure != nil }); i > 0 {
+			return []string{faults[i].Playbook, faults[0].Playbook}
+		}
+		return []string{faults[0].Playbook}
+	}
+	var open []string
+	for _, trail := range d.Report.Trails {
+		if slices.ContainsFunc(trail.Steps, func(s diagnose.Step) bool { return s.Answer == diagnose.Unknown && p.pending(s) != nil }) {
+			open = append(open, trail.Playbook)
+		}
+	}
+	return open
+}
+
+// faults returns the cause that the walk leads to, then its effects.
+func (p position) faults(d triage.Diagnosis) []diagnose.Finding {
+	faults := d.Faults()
+	if d.Run == nil {
+		faults = slices.DeleteFunc(faults, func(f diagnose.Finding) bool { return !slices.Contains(p.Walked, f.Playbook) })
+		slices.SortStableFunc(faults, func(a, b diagnose.Finding) int {
+			return slices.Index(p.Walked, b.Playbook) - slices.Index(p.Walked, a.Playbook)
+		})
+		return faults
+	}
+	end := min(1, len(faults))
+	for end < len(faults) && faults[end].CausedBy != "" {
+		end++
+	}
+	return faults[:end]
+}
+
+// step returns the Step that the walk is on. A running application's trail can
+// shrink between two moves.
+func (p position) step(d triage.Diagnosis) (diagnose.Step, bool) {
+	for _, trail := range d.Report.Trails {
+		if trail.Playbook == p.Trail && p.Index < len(trail.Steps) {
+			return trail.Steps[p.Index], true
+		}
+	}
+	return diagnose.Step{}, false
+}

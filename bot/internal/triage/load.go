@@ -1,0 +1,154 @@
+package triage
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/patrickmn/go-cache"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/history"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+const (
+	maxCachedRuns = 64
+	finishedLife  = time.Hour
+	// A running application changes, and a failed read may work next time.
+	unsettledLife = 20 * time.Second
+	// This covers the wait for a turn and a cold replay, which can take minutes.
+	// Discord stops taking answers to a command after 15 minutes.
+	loadTimeout = 14 * time.Minute
+)
+
+// Load returns a run from the cache, or reads it once for all who ask meanwhile.
+// The caller has checked access, by way of Find or Allows.
+func (t *Triage) Load(ctx context.Context, app spark.App, progress func(string)) (*spark.Run, error) {
+	s, err := t.server(app.Server)
+	if err != nil {
+		return nil, err
+	}
+	key := fmt.Sprintf("run %s %s %s %t", app.Server, app.ID, app.Attempt, app.Completed)
+	if progress != nil {
+		defer t.audience.join(key, progress)()
+	}
+	return share(ctx, t, key, func(ctx context.Context) (*spark.Run, error) {
+		if run, ok := t.runs.Get(key); ok {
+			return run.(*spark.Run), nil
+		}
+		run, err := s.load(ctx, app, history.Options{
+			Source:   t.source,
+			Progress: func(status string) { t.audience.tell(key, status) },
+		})
+		if err == nil {
+			t.runs.keep(key, run)
+		}
+		return run, err
+	})
+}
+
+func (s *server) load(ctx context.Context, app spark.App, options history.Options) (*spark.Run, error) {
+	select {
+	case s.loads <- struct{}{}:
+	default:
+		options.Progress(fmt.Sprintf("Server %s is busy with other runs, so this one is waiting for its turn.", s.name))
+		select {
+		case s.loads <- struct{}{}:
+		case <-ctx.Done():
+			return nil, fmt.Errorf("server %s stayed busy with other runs; ask again in a few minutes", s.name)
+		}
+	}
+	defer func() { <-s.loads }()
+	return s.Load(ctx, app, options)
+}
+
+// share does the work once for concurrent callers. It outlives a caller that
+// gives up, since others may be waiting.
+func share[T any](ctx context.Context, t *Triage, key string, work func(context.Context) (T, error)) (T, error) {
+	flight := t.flights.DoChan(key, func() (value any, err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				slog.Error("reading from a server crashed", "what", key, "panic", cause, "stack", string(debug.Stack()))
+				err = fmt.Errorf("reading it crashed, which is a bug in sparkdiag: %v", cause)
+			}
+		}()
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), loadTimeout)
+		defer cancel()
+		return work(ctx)
+	})
+	var none T
+	select {
+	case <-ctx.Done():
+		return none, ctx.Err()
+	case result := <-flight:
+		if result.Err != nil {
+			return none, result.Err
+		}
+		return result.Val.(T), nil
+	}
+}
+
+// runCache adds a bound on the count, which go-cache lacks.
+type runCache struct {
+	*cache.Cache
+	mu sync.Mutex
+}
+
+func newRunCache() *runCache { return &runCache{Cache: cache.New(finishedLife, 0)} }
+
+func (c *runCache) keep(key string, run *spark.Run) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.DeleteExpired()
+	if items := c.Items(); len(items) >= maxCachedRuns {
+		var soonest string
+		for other, item := range items {
+			if soonest == "" || item.Expiration < items[soonest].Expiration {
+				soonest = other
+			}
+		}
+		c.Delete(soonest)
+	}
+	life := finishedLife
+	if !run.App.Completed || slices.ContainsFunc(run.Gaps, func(g spark.Gap) bool { return g.Whole }) {
+		life = unsettledLife
+	}
+	c.Set(key, run, life)
+}
+
+// audience passes one load's progress to everyone who waits for it.
+type audience struct {
+	mu        sync.Mutex
+	listeners []*listener
+}
+
+type listener struct {
+	key  string
+	hear func(string)
+}
+
+func (a *audience) join(key string, hear func(string)) (leave func()) {
+	joined := &listener{key, hear}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.listeners = append(a.listeners, joined)
+	return func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.listeners = slices.DeleteFunc(a.listeners, func(l *listener) bool { return l == joined })
+	}
+}
+
+func (a *audience) tell(key, status string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, l := range a.listeners {
+		if l.key == key {
+			l.hear(status)
+		}
+	}
+}

@@ -1,0 +1,164 @@
+// Package triage finds, loads, caches and analyses runs. It is the one path
+// that commands, the guide and notifications share.
+package triage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/patrickmn/go-cache"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/history"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+	"github.com/sparkdiag/sparkdiag/playbooks"
+)
+
+// A History Server replays several cold logs at once far more slowly than in turn.
+const defaultMaxLoads = 2
+
+// Server is one entry of the servers setting.
+type Server struct {
+	history.Server `mapstructure:",squash"`
+	Access         Access `mapstructure:"access"`
+	// MaxLoads caps the runs being read from this server at once.
+	MaxLoads int `mapstructure:"max_loads"`
+}
+
+// Source holds applications. A *history.Client is one.
+type Source interface {
+	List(context.Context, history.Filter) ([]spark.App, error)
+	Find(ctx context.Context, id, attempt string) (spark.App, error)
+	Load(context.Context, spark.App, history.Options) (*spark.Run, error)
+	Serves(link string) bool
+}
+
+type server struct {
+	Source
+	name   string
+	access Access
+	loads  chan struct{}
+}
+
+// Triage is safe for concurrent use.
+type Triage struct {
+	servers []*server
+	tuning  []diagnose.Tuning
+	source  spark.Source
+
+	runs     *runCache
+	listings *cache.Cache
+	flights  singleflight.Group
+	audience audience
+}
+
+// New returns a Triage with no servers. An empty source lets each load choose.
+func New(tuning []diagnose.Tuning, source spark.Source) (*Triage, error) {
+	for i, entry := range tuning {
+		if err := entry.Validate(playbooks.All()); err != nil {
+			return nil, fmt.Errorf("playbooks[%d]: %w", i, err)
+		}
+	}
+	return &Triage{tuning: tuning, source: source, runs: newRunCache(), listings: cache.New(listingLife, 0)}, nil
+}
+
+// A name travels in buttons, which have little room.
+var serverName = regexp.MustCompile(`^[\w.-]{1,24}$`)
+
+// Connect adds the configured servers. It contacts none of them.
+func (t *Triage) Connect(servers []Server) error {
+	for i, config := range servers {
+		if config.Name == "" && len(servers) == 1 {
+			config.Name = "default"
+		}
+		client, err := history.NewClient(config.Server)
+		if err == nil {
+			err = t.Add(config, client)
+		}
+		if err != nil {
+			return fmt.Errorf("servers[%d]: %w", i, err)
+		}
+	}
+	return nil
+}
+
+// Add adds a server that is reached through source. Call it before first use.
+func (t *Triage) Add(config Server, source Source) error {
+	switch {
+	case !serverName.MatchString(config.Name):
+		return fmt.Errorf("name %q must be 1 to 24 letters, digits, dots, dashes or underscores", config.Name)
+	case slices.Contains(t.Servers(), config.Name):
+		return fmt.Errorf("the name %q is taken; give each server its own", config.Name)
+	case config.MaxLoads < 0:
+		return errors.New("max_loads must be 1 or more")
+	}
+	loads := make(chan struct{}, cmp.Or(config.MaxLoads, defaultMaxLoads))
+	t.servers = append(t.servers, &server{source, config.Name, config.Access, loads})
+	return nil
+}
+
+// Servers returns the servers' names, in the order configured.
+func (t *Triage) Servers() []string {
+	names := make([]string, len(t.servers))
+	for i, s := range t.servers {
+		names[i] = s.name
+	}
+	return names
+}
+
+func (t *Triage) server(name string) (*server, error) {
+	i := slices.Index(t.Servers(), name)
+	if i < 0 {
+		return nil, fmt.Errorf("no server is named %q in the configuration", name)
+	}
+	return t.servers[i], nil
+}
+
+// Request asks for a diagnosis.
+type Request struct {
+	App      spark.App
+	Baseline *spark.Run
+	SQL      string
+	Answers  map[string]string
+	// Progress, if set, hears from a long load. It must not block.
+	Progress func(status string)
+}
+
+// Diagnosis is a report with the run that it is about.
+type Diagnosis struct {
+	Run    *spark.Run
+	Report diagnose.Report
+	// Ref names the run in a command.
+	Ref string
+}
+
+// Diagnose loads a run and analyses it.
+func (t *Triage) Diagnose(ctx context.Context, r Request) (Diagnosis, error) {
+	run, err := t.Load(ctx, r.App, r.Progress)
+	if err != nil {
+		return Diagnosis{}, err
+	}
+	return t.Analyze(diagnose.Input{Run: run, Baseline: r.Baseline, SQL: r.SQL, Answers: r.Answers}), nil
+}
+
+// Analyze runs the playbooks as this site has tuned them.
+func (t *Triage) Analyze(in diagnose.Input) Diagnosis {
+	in.Tuning = t.tuning
+	d := Diagnosis{Run: in.Run, Report: playbooks.Analyze(in)}
+	if in.Run != nil {
+		d.Ref = t.Ref(in.Run.App)
+	}
+	return d
+}
+
+// Faults returns the findings that are worth acting on.
+func (d Diagnosis) Faults() []diagnose.Finding {
+	return slices.DeleteFunc(slices.Clone(d.Report.Findings), func(f diagnose.Finding) bool {
+		return f.Severity == diagnose.Info
+	})
+}

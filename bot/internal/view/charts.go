@@ -1,0 +1,165 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+const maxBars = 7
+
+// chart returns one image, or nothing when there is too little to draw.
+func chart(d triage.Diagnosis, kind diagnose.Chart, stage *int) []chat.Block {
+	var marked *spark.Stage
+	if stage != nil {
+		marked = d.Run.Stage(*stage)
+	}
+	var b bars
+	switch kind {
+	case diagnose.ChartTaskTimes:
+		b = taskTimes(marked)
+	case diagnose.ChartStageInput:
+		b = stageInput(d.Run, marked)
+	case diagnose.ChartShuffle:
+		b = stageShuffle(d.Run, marked)
+	case diagnose.ChartTimeline:
+		b = timeline(d.Run, marked)
+	}
+	if len(b.rows) < 2 {
+		return nil
+	}
+	png, err := b.png()
+	if err != nil {
+		slog.Warn("could not draw a chart", "chart", kind, "error", err)
+		return nil
+	}
+	var figures []string
+	for _, row := range b.rows {
+		figures = append(figures, row.label+": "+row.value)
+	}
+	return []chat.Block{chat.Image{Name: string(kind) + ".png", Alt: b.title + ". " + strings.Join(figures, "; ") + ".", PNG: png}}
+}
+
+func taskTimes(s *spark.Stage) bars {
+	if s == nil || s.Spread == nil {
+		return bars{}
+	}
+	b := bars{title: fmt.Sprintf("Stage %d: run time and data of its %s", s.ID, count(s.Tasks, "task"))}
+	add := func(label string, m spark.Metrics, marked bool) {
+		value := diagnose.FormatDuration(m.RunTime)
+		if read := m.InputBytes + m.ShuffleReadBytes; read > 0 {
+			value += ", " + diagnose.FormatBytes(read)
+		}
+		b.rows = append(b.rows, bar{label: label, value: value, to: m.RunTime.Seconds(), marked: marked})
+	}
+	add("Quickest", s.Spread.Min, false)
+	add("25th percentile", s.Spread.P25, false)
+	add("Median", s.Spread.Median, false)
+	add("75th percentile", s.Spread.P75, false)
+	// Of 20 tasks or fewer, the 95th percentile is the slowest itself.
+	if s.TasksDone > 20 {
+		add("95th percentile", s.Spread.P95, false)
+	}
+	add("Slowest", s.Spread.Max, true)
+	return b
+}
+
+func stageInput(run *spark.Run, marked *spark.Stage) bars {
+	read := func(s *spark.Stage) int64 {
+		_, fileBytes := scanned(run, s)
+		return max(s.Total.InputBytes, fileBytes) + s.Total.ShuffleReadBytes
+	}
+	// Finding a stage's scans is a search, so rows pick the candidates.
+	stages := largest(run, marked, func(s *spark.Stage) int64 { return s.Total.InputRows + s.Total.ShuffleReadRows })
+	slices.SortStableFunc(stages, func(a, b *spark.Stage) int { return cmp.Compare(read(b), read(a)) })
+	b := bars{title: "Data read by each stage"}
+	for _, s := range stages {
+		b.rows = append(b.rows, bar{label: stageLabel(run, s), value: diagnose.FormatBytes(read(s)), to: float64(read(s)), marked: s == marked})
+	}
+	return b
+}
+
+func stageShuffle(run *spark.Run, marked *spark.Stage) bars {
+	moved := func(s *spark.Stage) int64 { return max(s.Total.ShuffleReadBytes, s.Total.ShuffleWriteBytes) }
+	b := bars{title: "Shuffle read and written by each stage"}
+	for _, s := range inOrder(largest(run, marked, moved)) {
+		value := fmt.Sprintf("in %s, out %s", diagnose.FormatBytes(s.Total.ShuffleReadBytes), diagnose.FormatBytes(s.Total.ShuffleWriteBytes))
+		b.rows = append(b.rows, bar{label: fmt.Sprintf("Stage %d", s.ID), value: value, to: float64(moved(s)), marked: s == marked})
+	}
+	return b
+}
+
+func timeline(run *spark.Run, marked *spark.Stage) bars {
+	stages := inOrder(largest(run, marked, func(s *spark.Stage) int64 { return int64(run.Elapsed(s)) }))
+	if len(stages) < 2 {
+		return bars{}
+	}
+	b := bars{title: "When the longest stages ran"}
+	b.rows = []bar{{label: "The whole run", value: diagnose.FormatDuration(run.Duration()), to: run.Duration().Seconds()}}
+	for _, s := range stages {
+		start := max(time.Duration(0), s.Submitted.Sub(run.App.Start))
+		b.rows = append(b.rows, bar{
+			label: stageLabel(run, s), value: diagnose.FormatDuration(run.Elapsed(s)) + ", " + count(s.Tasks, "task"),
+			from: start.Seconds(), to: (start + run.Elapsed(s)).Seconds(), marked: s == marked || s.Status == spark.Failed,
+		})
+	}
+	return b
+}
+
+// largest returns the stages with the most of something, and always the marked one.
+func largest(run *spark.Run, marked *spark.Stage, amount func(*spark.Stage) int64) []*spark.Stage {
+	var stages []*spark.Stage
+	for i := range run.Stages {
+		if s := &run.Stages[i]; s.Ran() && amount(s) > 0 {
+			stages = append(stages, s)
+		}
+	}
+	slices.SortStableFunc(stages, func(a, b *spark.Stage) int { return cmp.Compare(amount(b), amount(a)) })
+	stages = stages[:min(len(stages), maxBars)]
+	if marked != nil && !slices.Contains(stages, marked) {
+		stages = append(stages[:min(len(stages), maxBars-1)], marked)
+	}
+	return stages
+}
+
+func inOrder(stages []*spark.Stage) []*spark.Stage {
+	slices.SortStableFunc(stages, func(a, b *spark.Stage) int { return a.Submitted.Compare(b.Submitted) })
+	return stages
+}
+
+func stageLabel(run *spark.Run, s *spark.Stage) string {
+	label := fmt.Sprintf("Stage %d", s.ID)
+	if s.Status == spark.Failed {
+		label += " (failed)"
+	}
+	if table, _ := scanned(run, s); table != "" {
+		return label + ", " + table
+	} else if s.Total.ShuffleReadRows > 0 {
+		return label + ", from a shuffle"
+	}
+	return label
+}
+
+// scanned returns the first table that a stage reads, and the size of the files
+// behind its scans: Spark 4.1 counts almost no input bytes for Parquet.
+func scanned(run *spark.Run, s *spark.Stage) (table string, fileBytes int64) {
+	q := run.QueryOf(s.ID)
+	if q == nil {
+		return "", 0
+	}
+	for op := range q.Plan.All() {
+		if op.Scan != nil && slices.Contains(op.Stages, s.ID) {
+			table = cmp.Or(table, op.Scan.Table)
+			fileBytes += op.Metrics["size of files read"]
+		}
+	}
+	return table, fileBytes
+}

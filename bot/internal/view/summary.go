@@ -1,0 +1,182 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+const (
+	timeFormat = "2 Jan 15:04 MST"
+	// A job's name can be a whole SQL statement.
+	maxName = 80
+)
+
+// Summary is the first message about a run, in at most eight lines: what
+// happened, why, what to do, and what the answer rests on.
+func Summary(d triage.Diagnosis) chat.Message {
+	r := d.Report
+	m := chat.Message{Blocks: []chat.Block{Headline(r.App)}}
+	faults := d.Faults()
+	if len(faults) == 0 {
+		m.Blocks = append(m.Blocks, noFault(r)...)
+	} else {
+		m.Blocks = append(m.Blocks, mainFault(r, faults)...)
+		m.Buttons = links(faults[0].Links[:min(1, len(faults[0].Links))])
+	}
+	if len(r.Progress) > 0 {
+		m.Blocks = append(m.Blocks, Labelled("Now:", r.Progress[0]))
+	} else if verdict := strings.TrimSpace(r.Rerun + " " + r.Write); verdict != "" {
+		m.Blocks = append(m.Blocks, Line(verdict))
+	}
+	m.Blocks = append(m.Blocks, Line(basis(r)))
+
+	m.Buttons = slices.Concat(Command("Guide me", "guide", d.Ref), Command("Compare with last good run", "compare", d.Ref), m.Buttons)
+	if r.App.Outcome == spark.OutcomeRunning {
+		m.Buttons = slices.Concat(m.Buttons, Command("Refresh", d.Ref), Command("Tell me when it ends", "watch", d.Ref))
+	}
+	return m
+}
+
+// Headline says which run this is and how it ended.
+func Headline(app diagnose.App) chat.Line {
+	took, end := diagnose.FormatDuration(app.Duration), app.Start.Add(app.Duration).UTC().Format(timeFormat)
+	what := map[spark.State]string{
+		spark.OutcomeFailed:    fmt.Sprintf("failed after %s, at %s", took, end),
+		spark.OutcomeSucceeded: fmt.Sprintf("succeeded in %s, at %s", took, end),
+		spark.OutcomeRunning:   fmt.Sprintf("is still running after %s, as of %s", took, end),
+		spark.OutcomeUnknown:   fmt.Sprintf("ran for %s, to %s; outcome unknown", took, end),
+	}[app.Outcome]
+	facts := []string{app.ID}
+	if app.Attempt != "" && app.Attempts > 1 {
+		facts = append(facts, fmt.Sprintf("attempt %s of %d", app.Attempt, app.Attempts))
+	}
+	if app.SparkVersion != "" {
+		facts = append(facts, "Spark "+app.SparkVersion)
+	}
+	return chat.Line{
+		{Text: Name(app.Name) + " " + what, Style: chat.Bold},
+		{Text: " (" + strings.Join(facts, ", ") + ")"},
+	}
+}
+
+// Name fits an application's name into a line.
+func Name(name string) string {
+	return Clip(cmp.Or(strings.Join(strings.Fields(name), " "), "An unnamed job"), maxName)
+}
+
+func mainFault(r diagnose.Report, faults []diagnose.Finding) []chat.Block {
+	cause := faults[0]
+	blocks := []chat.Block{verdict(cause)}
+	var effect *diagnose.Finding
+	for i := 1; i < len(faults) && faults[i].CausedBy != ""; i++ {
+		if effect == nil || effect.Failure == nil && faults[i].Failure != nil {
+			effect = &faults[i]
+		}
+	}
+	if len(cause.Evidence) > 0 {
+		blocks = append(blocks, Line(cause.Evidence[0]))
+	}
+	fixes, told := cause.Fixes, 1
+	if effect != nil {
+		blocks = append(blocks, Labelled("It led to:", Sentence(effect.Title)))
+		fixes, told = slices.Concat(fixes, effect.Fixes), 2
+	}
+	for _, fix := range bestFixes(fixes) {
+		blocks = append(blocks, Labelled(fixLabel(fix), fixSentence(fix)))
+	}
+	// The head, the rerun verdict and the basis take three of the eight lines.
+	if others := faults[1:]; len(faults) > told && len(blocks) < 5 {
+		others = slices.DeleteFunc(slices.Clone(others), func(f diagnose.Finding) bool { return effect != nil && f.Title == effect.Title })
+		var names []string
+		for _, other := range others {
+			names = append(names, other.Playbook)
+		}
+		blocks = append(blocks, Line("Also found: "+strings.Join(slices.Compact(names), ", ")+"."))
+	}
+	return blocks
+}
+
+func verdict(f diagnose.Finding) chat.Line {
+	sure := "Confirmed: "
+	if f.Confidence == diagnose.Likely {
+		sure = "Likely: "
+	}
+	if f.Failure != nil && f.Failure.Class == "unknown" {
+		sure = ""
+	}
+	return Heading(sure + Sentence(f.Title))
+}
+
+// bestFixes returns the first lasting fix and the first stopgap, in their order.
+func bestFixes(fixes []diagnose.Fix) []diagnose.Fix {
+	var best []diagnose.Fix
+	for _, fix := range fixes {
+		if !slices.ContainsFunc(best, func(b diagnose.Fix) bool { return b.Stopgap == fix.Stopgap }) {
+			best = append(best, fix)
+		}
+	}
+	return best
+}
+
+func noFault(r diagnose.Report) []chat.Block {
+	var head string
+	switch {
+	case r.App.Outcome == spark.OutcomeFailed:
+		head = "Cannot tell why it failed. Send me the first error from the driver's log with `explain`."
+	case r.App.Outcome == spark.OutcomeRunning:
+		head = "No fault found so far."
+	case r.App.Outcome == spark.OutcomeUnknown:
+		head = "No fault in what was recorded. If it failed, send me the driver's error with `explain`."
+	case len(r.Gaps) > 0:
+		head = "No fault found in what I could read."
+	default:
+		head = "No fault found."
+	}
+	blocks := []chat.Block{Heading(head)}
+	if len(r.Time) > 0 {
+		blocks = append(blocks, Line("Where the time went:"))
+	}
+	for _, spent := range r.Time[:min(3, len(r.Time))] {
+		blocks = append(blocks, Bullet(TimeSpent(spent)))
+	}
+	return blocks
+}
+
+// TimeSpent words one part of a run's time.
+func TimeSpent(spent diagnose.TimeSpent) string {
+	took := diagnose.FormatDuration(spent.Time)
+	if spent.Stage == nil {
+		return took + ", " + spent.What
+	}
+	return fmt.Sprintf("%s in stage %d, %s", took, *spent.Stage, spent.What)
+}
+
+// basis says what was read, and what was not.
+func basis(r diagnose.Report) string {
+	source := "Read from the event log"
+	if r.Source == spark.SourceAPI {
+		source = "Read from the REST API"
+	}
+	if len(r.Gaps) > 0 {
+		source += ", with gaps"
+	}
+	if len(r.NotChecked) > 0 {
+		source += "; " + count(len(r.NotChecked), "check") + " could not run"
+	}
+	return fmt.Sprintf("%s. Outcome inferred: %s.", source, r.App.Inferred)
+}
+
+func links(links []diagnose.Link) []chat.Button {
+	var buttons []chat.Button
+	for _, link := range links {
+		buttons = append(buttons, chat.Button{Label: link.Label, URL: link.URL})
+	}
+	return buttons
+}

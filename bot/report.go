@@ -1,0 +1,148 @@
+package bot
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/console"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/bot/internal/view"
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/history"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+	"github.com/sparkdiag/sparkdiag/playbooks"
+)
+
+// Format is how a result is printed.
+type Format string
+
+// The formats.
+const (
+	Text     Format = "text"
+	Markdown Format = "markdown"
+	JSON     Format = "json"
+)
+
+// JSON is one document, so it cannot follow the answer with a comparison as
+// text does. It waits this long for a baseline that nobody asked for.
+const jsonBaselineWait = 3 * time.Second
+
+// Request says what Diagnose is to read.
+type Request struct {
+	// Ref and Baseline are each an event log's path, or text that names a run.
+	Ref, Baseline string
+	SQL           string
+	// Source is empty to let each load choose.
+	Source spark.Source
+	Format Format
+}
+
+// Diagnose prints the report on one run.
+func Diagnose(ctx context.Context, config Config, request Request, term Terminal) error {
+	if err := playbooks.CheckSQL(request.SQL); err != nil {
+		return err
+	}
+	t, err := config.triage(request.Source)
+	if err != nil {
+		return err
+	}
+	in := diagnose.Input{SQL: request.SQL}
+	if in.Run, err = load(ctx, t, request.Ref, request.Source, term); err != nil {
+		return err
+	}
+	if request.Baseline != "" {
+		if in.Baseline, err = load(ctx, t, request.Baseline, request.Source, term); err != nil {
+			return fmt.Errorf("the baseline: %w", err)
+		}
+	} else if request.Format == JSON {
+		ctx, cancel := context.WithTimeout(ctx, jsonBaselineWait)
+		defer cancel()
+		in.Baseline = t.BaselineIfUnusual(ctx, in.Run)
+	}
+	d := t.Analyze(in)
+	if err := request.Format.print(term.Out, d.Report, view.Whole(d)...); err != nil || request.Format == JSON || in.Baseline != nil {
+		return err
+	}
+	if in.Baseline = t.BaselineIfUnusual(ctx, in.Run); in.Baseline == nil {
+		return nil
+	}
+	fmt.Fprintln(term.Out)
+	return request.Format.print(term.Out, nil, view.Comparison(t.Analyze(in)))
+}
+
+// load is the only place where text becomes a local path, and chat never reaches it.
+func load(ctx context.Context, t *triage.Triage, ref string, source spark.Source, term Terminal) (*spark.Run, error) {
+	progress := func(status string) { fmt.Fprintln(term.Status, console.Printable(status)) }
+	_, missing := os.Stat(ref)
+	if missing == nil {
+		if source == spark.SourceAPI {
+			return nil, fmt.Errorf("%s is a local event log, which has no API; leave out --source api", ref)
+		}
+		return history.ReadLog(ctx, ref, history.Options{Progress: progress})
+	}
+	found, err := t.Find(ctx, triage.Operator, ref)
+	switch {
+	case err != nil && strings.ContainsAny(ref, `/\.`) && !strings.ContainsAny(ref, ": \n"):
+		return nil, fmt.Errorf("%w\nIf you meant an event log, check its path: %w", err, missing)
+	case errors.Is(err, triage.ErrUnnamed):
+		return nil, fmt.Errorf("cannot tell which run %q means: %w\nGive an application id, a link to the run, or the path of its event log", view.Clip(spark.MaskSecrets(ref), 60), err)
+	case err != nil:
+		return nil, err
+	case found.Note != "":
+		progress(found.Note)
+	}
+	return t.Load(ctx, found.App, progress)
+}
+
+// Explain prints the class of an error text.
+func Explain(text string, format Format, out io.Writer) error {
+	if strings.TrimSpace(text) == "" {
+		return errors.New("there was no text on standard input; try `sparkdiag explain < driver.log`")
+	}
+	result := struct {
+		diagnose.Explanation
+		AppID string `json:"app_id,omitempty"`
+	}{Explanation: playbooks.Explain(text)}
+	m := view.Explanation(result.Explanation)
+	if ref, err := history.ParseReference(text); err == nil {
+		result.AppID = ref.ID
+		m.Blocks = append(m.Blocks, view.Line(fmt.Sprintf("`sparkdiag diagnose %s` can show what led to the error.", ref.ID)))
+	}
+	return format.print(out, result, m)
+}
+
+// Playbooks prints one playbook's page or, for an empty id, the list of them all.
+func Playbooks(id string, out io.Writer) error {
+	m, err := view.Playbooks(playbooks.All(), id)
+	if err != nil {
+		return err
+	}
+	return Text.print(out, nil, m)
+}
+
+// print writes value as JSON, or else the messages.
+func (f Format) print(out io.Writer, value any, messages ...chat.Message) error {
+	if f == JSON {
+		encoder := json.NewEncoder(out)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
+	}
+	render := console.Text
+	if f == Markdown {
+		render = console.Markdown
+	}
+	parts := make([]string, len(messages))
+	for i, m := range messages {
+		parts[i] = render(m)
+	}
+	_, err := io.WriteString(out, strings.Join(parts, "\n"))
+	return err
+}

@@ -1,0 +1,83 @@
+package bot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/command"
+	"github.com/sparkdiag/sparkdiag/bot/internal/console"
+	"github.com/sparkdiag/sparkdiag/bot/internal/demo"
+	"github.com/sparkdiag/sparkdiag/bot/internal/store"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/diagnose/history"
+)
+
+const inMemory = ":memory:"
+
+// Terminal is where a command reads and writes.
+type Terminal struct {
+	In io.Reader
+	// Out takes results, and Status takes progress.
+	Out, Status io.Writer
+}
+
+// Chat runs the bot in the terminal until the input ends.
+func Chat(ctx context.Context, config Config, term Terminal) error {
+	t, err := config.triage("")
+	if err != nil {
+		return err
+	}
+	return converse(ctx, t, cmp.Or(config.Store, inMemory), term, nil)
+}
+
+// Demo diagnoses three built-in recordings of real runs, and then takes
+// commands as Chat does. It uses no server and no store.
+func Demo(ctx context.Context, config Config, term Terminal) error {
+	recordings, err := demo.Open(ctx)
+	if err != nil {
+		return fmt.Errorf("opening the recordings: %w", err)
+	}
+	config.Servers = nil
+	t, err := config.triage("")
+	if err != nil {
+		return err
+	}
+	if err := t.Add(triage.Server{Server: history.Server{Name: demo.Server}}, recordings); err != nil {
+		return err
+	}
+	return converse(ctx, t, inMemory, term, demo.Tour)
+}
+
+// converse answers the tour's commands, and then the person's.
+func converse(ctx context.Context, t *triage.Triage, dsn string, term Terminal, tour []string) error {
+	db, err := store.Open(ctx, dsn)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	commands, err := command.New(t, db, command.Limits{})
+	if err != nil {
+		return err
+	}
+	for _, word := range []string{"watch", "unwatch", "mute", "unmute", "status"} {
+		commands.Add(word, func(context.Context, chat.Event, string) (chat.Message, error) {
+			return chat.Message{}, errors.New("the terminal gets no notifications. Run `sparkdiag serve`, and say that in a Slack or Discord channel")
+		})
+	}
+	platform := console.New(term.In, term.Out, term.Status)
+	for _, text := range tour {
+		fmt.Fprintf(term.Out, "> /sparkdiag %s\n\n", text)
+		e := platform.Event(text)
+		e.Place.Thread = "tour"
+		commands.Handle(ctx, e)
+	}
+	if len(tour) > 0 {
+		fmt.Fprintf(term.Status, "Your turn. Try `recent`, `guide %s` or `compare ads_order_settle_df`.\n", tour[0])
+	}
+	fmt.Fprintln(term.Status, "Type a command, `help`, or the number of a choice. Ctrl-D leaves.")
+	return platform.Run(ctx, func(e chat.Event) { commands.Handle(ctx, e) })
+}

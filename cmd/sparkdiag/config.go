@@ -1,0 +1,72 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-viper/mapstructure/v2"
+	"github.com/spf13/cobra"
+	"github.com/spf13/viper"
+
+	"github.com/sparkdiag/sparkdiag/bot"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// readConfig lays the file over the defaults, the environment over the file,
+// and --server over them all.
+func readConfig(cmd *cobra.Command) (bot.Config, error) {
+	v := viper.NewWithOptions(viper.ExperimentalBindStruct(), viper.EnvKeyReplacer(strings.NewReplacer(".", "_")))
+	v.SetEnvPrefix("SPARKDIAG")
+	v.AutomaticEnv()
+	config, origin := bot.DefaultConfig(), "the environment"
+	if path := cmp.Or(cmd.Flag("config").Value.String(), os.Getenv("SPARKDIAG_CONFIG")); path != "" {
+		origin = path
+		v.SetConfigFile(path)
+		v.SetConfigType("yaml")
+		if err := v.ReadInConfig(); err != nil {
+			return config, fmt.Errorf("reading %s: %s", path, spark.MaskSecrets(err.Error()))
+		}
+	}
+	var keys mapstructure.Metadata
+	err := v.Unmarshal(&config, viper.DecodeHook(decodeScalar), func(c *mapstructure.DecoderConfig) { c.Metadata = &keys })
+	if err != nil {
+		return config, fmt.Errorf("in %s: %w", origin, cmp.Or(errors.Unwrap(err), err))
+	}
+	if len(keys.Unused) > 0 {
+		slices.Sort(keys.Unused)
+		return config, fmt.Errorf("in %s: unknown key %s; docs/configuration.md lists the keys", origin, strings.Join(keys.Unused, ", "))
+	}
+	server := os.Getenv("SPARKDIAG_SERVER")
+	if flag := cmd.Flag("server"); flag != nil && flag.Changed {
+		server = flag.Value.String()
+	}
+	if server = strings.TrimSpace(server); server != "" {
+		config.UseServer(server)
+	}
+	return config, nil
+}
+
+// decodeScalar reads durations, and refuses the values that YAML would
+// otherwise change without a word.
+func decodeScalar(from, to reflect.Type, value any) (any, error) {
+	text, isText := value.(string)
+	switch {
+	case isText && strings.IndexAny(text, "“”‘’") == 0:
+		return nil, errors.New("starts with a curly quote; use straight quotes, or none")
+	case to == reflect.TypeFor[time.Duration]() && from != to:
+		duration, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(fmt.Sprint(value), " ", "")))
+		if err != nil {
+			return nil, errors.New("must be a time with its unit, such as 30s, 5m or 2h")
+		}
+		return duration, nil
+	case to.Kind() == reflect.String && (from.Kind() == reflect.Float64 || from.Kind() == reflect.Bool):
+		return nil, errors.New("must be text; put it in quotes")
+	}
+	return value, nil
+}
