@@ -30,7 +30,7 @@ var (
 	// shard_1 and shard_2 are different jobs.
 	runMarks = regexp.MustCompile(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}` +
 		`|(?:19|20)\d\d(?:[-_/.]\d\d){2}(?:[t _-]\d\d(?:[:_.-]?\d\d){0,2}(?:\.\d+)?(?:z|[+-]\d\d:?\d\d)?)?` +
-		`|\d{8}t\d{4,6}z?|\d{6,}|\b[0-9a-f]{12,}\b|(?:run|try|attempt|build)[ _#=-]*\d+`)
+		`|\d{8}t\d{4,6}z?|\d{6,}|\b[0-9a-f]{12,}\b|(?:^|[ _.-])(?:run|try|attempt|build)[ _#=-]*\d+`)
 	separators = regexp.MustCompile(`[^\pL\pN]+`)
 	// Tools give these names to every application, whatever it runs.
 	toolNames = regexp.MustCompile(`^(?:|databricks_shell|spark_shell|pysparkshell|pyspark_shell|sparkr|sparksql_.*|thrift_jdbc_odbc_server|livy_session.*|zeppelin.*|arrow_spark|spark_connect_server)$`)

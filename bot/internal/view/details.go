@@ -97,6 +97,9 @@ func remainder(r diagnose.Report) chat.Message {
 		asides = append(asides, aside)
 	}
 	section("Asides", asides)
+	if r.SourceNote != "" {
+		gaps = append(gaps, r.SourceNote)
+	}
 	for _, gap := range r.Gaps {
 		if !slices.Contains(gaps, gap.Reason) {
 			gaps = append(gaps, gap.Reason)

@@ -1,0 +1,60 @@
+package diagnose
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+func alwaysFinds(id string) Playbook {
+	return Playbook{ID: id, Check: func(Input, []Finding) Result {
+		return Result{Findings: []Finding{{Severity: Warning}}}
+	}}
+}
+
+func TestAPlaybookThatCannotJudgeCostsOnlyItsOwnFinding(t *testing.T) {
+	needsQueries := alwaysFinds("needs")
+	needsQueries.Needs = []spark.Part{spark.PartQueries}
+	crashes := Playbook{ID: "crashes", Check: func(Input, []Finding) Result { panic("oops") }}
+	report := Analyze(Input{
+		Run:    &spark.Run{App: spark.App{Name: "etl_a"}, Gaps: []spark.Gap{{Part: spark.PartQueries, Reason: "No SQL.", Whole: true}}},
+		Tuning: []Tuning{{Playbook: "off", Job: "etl_.*", Off: true}, {Playbook: "fine", Job: "etl", Off: true}},
+	}, []Playbook{crashes, needsQueries, alwaysFinds("off"), alwaysFinds("fine")})
+
+	if len(report.Findings) != 1 || report.Findings[0].Playbook != "fine" {
+		t.Errorf("findings %+v, want one from fine", report.Findings)
+	}
+	for i, want := range []string{"oops", "No SQL.", "switched off"} {
+		if i >= len(report.NotChecked) || !strings.Contains(report.NotChecked[i].Reason, want) {
+			t.Errorf("not checked %+v, want %q at %d", report.NotChecked, want, i)
+		}
+	}
+}
+
+func TestALaterTuningWinsForItsJobs(t *testing.T) {
+	threshold := Threshold{Playbook: "skew", Name: "ratio", Default: 3}
+	tuning := []Tuning{
+		{Playbook: "skew", Thresholds: map[string]float64{"ratio": 4}},
+		{Playbook: "skew", Job: "adhoc.*", Thresholds: map[string]float64{"ratio": 10}},
+		{Playbook: "gc", Thresholds: map[string]float64{"ratio": 99}},
+	}
+	for name, want := range map[string]float64{"adhoc_1": 10, "not_adhoc": 4} {
+		if got := (Input{Run: &spark.Run{App: spark.App{Name: name}}, Tuning: tuning}).Limit(threshold); got != want {
+			t.Errorf("the limit for %s is %v, want %v", name, got, want)
+		}
+	}
+}
+
+func TestUserTextIsMaskedBeforeAnyPlaybookSeesIt(t *testing.T) {
+	const secret = "jdbc:mysql://db/x?password=hunter2"
+	var seen string
+	in := Input{SQL: secret, Answers: map[string]string{"error_line": secret}}
+	Analyze(in, []Playbook{{ByHand: true, Check: func(in Input, _ []Finding) Result {
+		seen = in.SQL + in.Answers["error_line"]
+		return Result{}
+	}}})
+	if seen == "" || strings.Contains(seen, "hunter2") || in.Answers["error_line"] != secret {
+		t.Errorf("the playbook saw %q, and the caller's answers became %v", seen, in.Answers)
+	}
+}
