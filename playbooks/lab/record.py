@@ -73,11 +73,12 @@ def launch(name, recipe, cwd, logged):
     conf.update(recipe.get("conf", {}))
     job = recipe["job"]
     shutil.copy(f"{HERE}/jobs/{job}", cwd)
-    command = [f"{home}/bin/" + ("spark-sql" if job.endswith(".sql") else "spark-submit"),
+    program, flag = {"sql": ("spark-sql", ["-f"]), "scala": ("spark-shell", ["-I"]), "py": ("spark-submit", [])}[job.split(".")[-1]]
+    command = [f"{home}/bin/{program}",
                "--master", recipe.get("master", "local-cluster[2,2,1024]"), "--name", recipe["name"]]
     for key, value in conf.items():
         command += ["--conf", f"{key}={value}"]
-    command += ["-f", job] if job.endswith(".sql") else [job, *recipe.get("args", [])]
+    command += [*flag, job, *recipe.get("args", [])]
     started, kill = time.time(), recipe.get("kill_executor")
     driver = subprocess.Popen(command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=open(f"{logs}.out", "w"),
                               stderr=subprocess.STDOUT, start_new_session=True)
