@@ -108,7 +108,7 @@ func (st *Statement) query(e Expr, names *scope) *Query {
 			q.Selects, i = append(q.Selects, sel), sel.to
 		case st.is(i, "("):
 			inner := st.query(st.slice(i+1, st.partner[i]), names)
-			q.Selects, q.Compound = append(q.Selects, inner.Selects...), q.Compound || inner.Compound
+			q.Selects, q.Compound = append(q.Selects, inner.Selects...), q.Compound || inner.Compound && len(inner.Selects) > 0
 			i = st.next(i)
 		default:
 			q.Compound = q.Compound || len(q.Selects) > 0 || st.keyword(i, "from", "merge", "update", "delete")
