@@ -17,15 +17,15 @@ var pages embed.FS
 var all = []diagnose.Playbook{
 	// partitionPruning,
 
-	// joinExplosion,
-
-	// missedBroadcast,
+	joinExplosion,
 
 	// lowParallelism,
 
 	// skew,
 
 	// straggler,
+
+	missedBroadcast,
 
 	// cache,
 
@@ -39,23 +39,23 @@ var all = []diagnose.Playbook{
 
 	// userError,
 
-	// smallFiles,
+	smallFiles,
 
-	// repeatedScan,
+	repeatedScan,
 
-	// pythonUDF,
+	pythonUDF,
 
-	// shuffleVolume,
+	shuffleVolume,
 
 	// spill,
 
 	// gc,
 
-	// tinyTasks,
+	tinyTasks,
 
-	// idleExecutors,
+	idleExecutors,
 
-	// config,
+	config,
 
 	// oversizedMemory,
 

@@ -1,0 +1,231 @@
+package playbooks
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+const explosionMostFindings = 3
+
+var (
+	explosionWeight = newWeight("join-explosion", 0.25)
+
+	explosionMinRatio = diagnose.Threshold{Playbook: "join-explosion", Name: "min_growth_ratio", Default: 15,
+		Meaning: "Rows out, or pairs compared, over the rows of the larger side. A key that is unique on either side never passes 2, and sound many-to-many joins reach 10."}
+	explosionMinRows = diagnose.Threshold{Playbook: "join-explosion", Name: "min_rows", Default: 1e6,
+		Meaning: "Fewer rows or pairs than this cost too little to explain a slow stage."}
+	explosionMinSide = diagnose.Threshold{Playbook: "join-explosion", Name: "min_side_rows", Default: 50,
+		Meaning: "A keyless join with a smaller side than this is taken as meant: a few parameters, dates or bands."}
+	explosionRowTime = diagnose.Threshold{Playbook: "join-explosion", Name: "max_row_microseconds", Default: 10,
+		Meaning: "The most task time blamed on one row or pair, so that a small join does not answer for a long stage."}
+)
+
+var joinExplosion = diagnose.Playbook{
+	ID:      "join-explosion",
+	Summary: "A join multiplies its rows, or compares every row with every other",
+	Thresholds: []diagnose.Threshold{
+		explosionWeight.seconds, explosionWeight.share, explosionMinRatio, explosionMinRows, explosionMinSide, explosionRowTime,
+	},
+	Needs:   []spark.Part{spark.PartStages, spark.PartQueries},
+	Check:   checkExplosion,
+	Measure: measureExplosion,
+}
+
+var (
+	explosionMultiplies = question{
+		id: "multiplies", text: "Does a join handle far more rows than either of its sides has?",
+		why:   "When a key repeats on both sides, every copy meets every other. With no equality to join on, Spark compares all pairs.",
+		look:  "On the SQL tab, open the query and compare `number of output rows` of each join with that of its inputs. Look for CartesianProduct and BroadcastNestedLoopJoin.",
+		ifYes: "The join does far more work than its input suggests.", ifNo: "No join multiplies its rows.",
+	}
+	explosionKeyed = question{
+		id: "keyed", text: "Does the join have an equality between its sides?",
+		why:   "Spark can match rows by hash or by sorting only on an equality. BETWEEN, LIKE and OR do not count.",
+		look:  "Read the join's name: SortMergeJoin and the hash joins have one.",
+		ifYes: "Its key repeats on both sides.", ifNo: "Every row is compared with every row of the other side.",
+	}
+)
+
+// explosionCase is a join and the rows that it handled.
+type explosionCase struct {
+	join             *node
+	left, right, out int64
+	// work is the pairs compared by a join with no key, and out otherwise.
+	work int64
+}
+
+func (e explosionCase) keyless() bool {
+	return e.join.Join.Strategy == spark.NestedLoop || e.join.Join.Strategy == spark.Cartesian
+}
+
+func (e explosionCase) growth() float64 { return ratio(e.work, max(e.left, e.right)) }
+
+func checkExplosion(in diagnose.Input, _ []diagnose.Finding) diagnose.Result {
+	run, t, c := in.Run, &trail{}, newClock(in.Run)
+	var suspects []suspect[explosionCase]
+	for join := range planNodes(run, spark.KindJoin) {
+		e, ok := explosionCaseOf(run, join)
+		if !ok || float64(e.work) < in.Limit(explosionMinRows) || e.growth() < in.Limit(explosionMinRatio) || e.meant(in) {
+			continue
+		}
+		if stages := e.stages(run, c); len(stages) > 0 {
+			blamed := time.Duration(min(float64(e.work)*in.Limit(explosionRowTime)*float64(time.Microsecond), float64(taskTime(stages...))))
+			suspects = append(suspects, suspect[explosionCase]{e, stages, scaled(c.of(stages...), ratio(blamed, taskTime(stages...)))})
+		}
+	}
+	if len(suspects) == 0 {
+		t.answer(explosionMultiplies, false, queryPage(run, nil))
+		return t.found()
+	}
+	slices.SortStableFunc(suspects, func(a, b suspect[explosionCase]) int { return cmp.Compare(b.cost, a.cost) })
+	var findings []diagnose.Finding
+	reported := map[*spark.Stage]bool{}
+	for i, s := range suspects[:min(len(suspects), explosionMostFindings)] {
+		walk := t
+		if i > 0 {
+			walk = t.fork()
+		}
+		e, page := s.detail, queryPage(run, s.detail.join.query)
+		walk.answer(explosionMultiplies, true, page, e.rows())
+		walk.answer(explosionKeyed, !e.keyless(), page, e.condition())
+		if !reported[s.stages[0]] && walk.costs(in, explosionWeight, "the join", s.stages, s.cost) {
+			reported[s.stages[0]], findings = true, append(findings, explosionFinding(run, c, s))
+		}
+	}
+	return t.found(findings...)
+}
+
+func explosionFinding(run *spark.Run, c clock, s suspect[explosionCase]) diagnose.Finding {
+	e := s.detail
+	finding := warningAt(run, s.stages[0], e.title())
+	finding.Cost, finding.Columns = s.cost, e.join.Keys
+	finding.Evidence = []string{e.rows(), e.condition(),
+		fmt.Sprintf("Producing and handling these rows took %s of the %s in which stages ran, in %s.", span(c.of(s.stages...)), span(workingTime(run)), stageNames(s.stages))}
+	finding.Fixes = explosionFixes(e)
+	finding.Verify = fmt.Sprintf("The join's output is near the %s of its larger side.", count(max(e.left, e.right), "row"))
+	if e.keyless() {
+		finding.Verify = fmt.Sprintf("The plan shows a hash or sort-merge join in place of %s.", e.join.Name)
+	}
+	return finding
+}
+
+func explosionCaseOf(run *spark.Run, join *node) (explosionCase, bool) {
+	if join.Join == nil || len(join.Children) != 2 {
+		return explosionCase{}, false
+	}
+	left, leftKnown := rowsOut(join.Children[0])
+	right, rightKnown := rowsOut(join.Children[1])
+	e := explosionCase{join: join, left: left, right: right, out: join.Metrics[metricRows]}
+	e.work = e.out
+	if !e.keyless() {
+		return e, leftKnown && rightKnown
+	}
+	pairs := float64(left) * float64(right)
+	if join.Join.Strategy == spark.Cartesian {
+		// Each task pairs one partition of each side, and a side with no shuffle
+		// is computed, and counted, anew in each.
+		if stages := stagesOf(run, join.Operator); len(stages) > 0 {
+			pairs /= float64(max(1, stages[0].Tasks))
+		}
+		if join.Join.Condition == "" {
+			pairs = 0
+		}
+	}
+	// Semi and anti joins stop at a row's first match, so only rows with none meet the whole other side.
+	switch join.Join.Type {
+	case "LeftSemi":
+		pairs = float64(left-e.out) * float64(right)
+	case "LeftAnti":
+		pairs = float64(e.out) * float64(right)
+	}
+	e.work = max(e.out, int64(min(pairs, math.MaxInt64/2)))
+	return e, leftKnown && rightKnown
+}
+
+// meant reports a keyless join that is there on purpose: against a handful of
+// rows, or to copy a side once for each salt of the join above it.
+func (e explosionCase) meant(in diagnose.Input) bool {
+	const mostSalts = 1024
+	if !e.keyless() {
+		return false
+	}
+	smaller := min(e.left, e.right)
+	up := e.join.above(spark.KindProject, spark.KindFilter, spark.KindExchange, spark.KindAQERead, spark.KindSort)
+	salts := e.join.Join.Condition == "" && smaller <= mostSalts && up != nil && shuffledJoin(up.Operator)
+	return salts || float64(smaller) < in.Limit(explosionMinSide)
+}
+
+// stages returns the stages that ran the join, and those that then handled at
+// least half as many rows as it made. It leaves out a stage that reads more
+// rows than the join handles, since its time has another cause.
+func (e explosionCase) stages(run *spark.Run, c clock) []*spark.Stage {
+	stages := stagesOf(run, e.join.Operator)
+	if len(stages) == 0 || rowsRead(stages[0]) > e.work {
+		return nil
+	}
+	var later []*spark.Stage
+	for below := e.join; below.parent != nil && e.out > 2*max(e.left, e.right); below = below.parent {
+		if rows, known := rowsOut(below.Operator); known && rows < e.out/2 {
+			break
+		}
+		for _, s := range stagesOf(run, below.parent.Operator) {
+			if s != stages[0] {
+				later = append(later, s)
+			}
+		}
+	}
+	return append(stages[:1], c.longestFirst(later...)...)
+}
+
+func (e explosionCase) sides() (left, right string) {
+	return sourcesOf(e.join.Children[0], "the left side"), sourcesOf(e.join.Children[1], "the right side")
+}
+
+func (e explosionCase) title() string {
+	switch {
+	case !e.keyless():
+		return fmt.Sprintf("A join on %s turns %s into %s (%s): the key repeats on both sides",
+			code(e.join.Keys...), count(max(e.left, e.right), "row"), figure(e.out), times(e.growth()))
+	case e.join.Join.Condition == "":
+		return fmt.Sprintf("A cross join pairs every row with every other and makes %s", count(e.out, "row"))
+	}
+	return fmt.Sprintf("A %s join compares %s of rows and keeps %s", e.join.Join.Strategy, count(e.work, "pair"), figure(e.out))
+}
+
+func (e explosionCase) rows() string {
+	left, right := e.sides()
+	if e.join.Join.Strategy == spark.Cartesian && e.work == e.out {
+		return fmt.Sprintf("%s paired %s with %s, and made %s.", e.join.Name, left, right, count(e.out, "row"))
+	}
+	if e.join.Join.Strategy == spark.Cartesian {
+		return fmt.Sprintf("%s paired %s with %s: about %s, of which %s came out.", e.join.Name, left, right, count(e.work, "pair"), figure(e.out))
+	}
+	return fmt.Sprintf("%s took %s of %s and %s of %s, and made %s.", e.join.Name, count(e.left, "row"), left, count(e.right, "row"), right, count(e.out, "row"))
+}
+
+func (e explosionCase) condition() string {
+	switch {
+	case !e.keyless():
+		return fmt.Sprintf("It matches %s with %s; a row of the larger side finds %s matches on average.",
+			code(e.join.Keys...), code(e.join.Join.RightKeys...), figure(int64(e.growth()+0.5)))
+	case e.join.Join.Condition == "":
+		return "It has no condition at all."
+	}
+	return fmt.Sprintf("Its condition, %s, has no plain equality between the sides.", code(clip(e.join.Join.Condition)))
+}
+
+func measureExplosion(_ diagnose.Finding, _, run *spark.Run) []diagnose.Figure {
+	var most int64
+	for join := range planNodes(run, spark.KindJoin) {
+		if e, ok := explosionCaseOf(run, join); ok {
+			most = max(most, e.work)
+		}
+	}
+	return []diagnose.Figure{{Name: "Rows or pairs in the largest join", Value: figure(most)}, workingFigure(run)}
+}

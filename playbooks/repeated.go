@@ -1,0 +1,168 @@
+package playbooks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+var (
+	repeatedWeight = newWeight("repeated-scan", 0.3)
+
+	repeatedMinPasses = diagnose.Threshold{Playbook: "repeated-scan", Name: "min_passes", Default: 3,
+		Meaning: "Filling a cache costs about one pass, so keeping data pays only from the third. A sort alone reads its input twice."}
+	repeatedMaxKept = diagnose.Threshold{Playbook: "repeated-scan", Name: "max_kept_rows", Default: 1e9,
+		Meaning: "Caching more rows than this can cost more than reading Parquet again, so the finding is then an aside."}
+)
+
+var repeatedScan = diagnose.Playbook{
+	ID:         "repeated-scan",
+	Summary:    "The same data is read, or the same RDD computed, again and again",
+	Thresholds: []diagnose.Threshold{repeatedWeight.seconds, repeatedWeight.share, repeatedMinPasses, repeatedMaxKept},
+	Needs:      []spark.Part{spark.PartStages},
+	Check:      checkRepeated,
+	Measure:    measureRepeated,
+}
+
+var repeatedAgain = question{
+	id: "again", text: "Is the same data read or computed several times?",
+	why:   "Spark keeps no results between actions, and runs a CTE or a view anew wherever it is used, unless it is told to keep them.",
+	look:  "On the Stages tab, look for stages with the same Input. On the SQL tab, look for one table in several Scan boxes.",
+	ifYes: "One pass could serve them all.", ifNo: "Nothing is read often enough to be worth keeping.",
+}
+
+// repeatedCase is one piece of data and the passes over it.
+type repeatedCase struct {
+	// scans is empty for an RDD.
+	scans  []*node
+	passes int
+	// filter is the condition that all passes share, if any.
+	filter string
+	// work names the furthest step after the scan that all passes share, if any.
+	work string
+	// kept is the rows that a cache of the shared work would hold.
+	kept int64
+	// varied says that the passes keep different rows.
+	varied bool
+	// unpriced says that nothing shows how much of the stages' time was the scans'.
+	unpriced bool
+}
+
+func checkRepeated(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result {
+	run, t, c := in.Run, &trail{}, newClock(in.Run)
+	suspects := slices.Concat(repeatedScans(in, c), repeatedRDDs(in, c))
+	// Near-empty tasks take as long over a cached copy.
+	suspects = slices.DeleteFunc(suspects, func(s suspect[repeatedCase]) bool { return tinyStage(in, s.stages[0]) })
+	if len(suspects) == 0 {
+		t.answer(repeatedAgain, false, uiPage(run, "stages/"))
+		return t.found()
+	}
+	s := costliest(suspects, earlier, "small-files")
+	r, first := s.detail, s.stages[0]
+	title := fmt.Sprintf("The same RDD is computed %d times, because it is not persisted", r.passes)
+	seen := fmt.Sprintf("One RDD and the same input lie behind %s, the first from %s.", stageNames(s.stages), code(first.CallSite))
+	if len(r.scans) > 0 {
+		scan := r.scans[0]
+		title = fmt.Sprintf("%s is read %d times, %s each time", code(shortSource(sourceName(scan.Operator))), r.passes, count(scan.Metrics[metricRows], "row"))
+		seen = fmt.Sprintf("%d scans of %s, in %s, each read the same %s.", r.passes, code(shortSource(sourceName(scan.Operator))), stageNames(s.stages), count(scan.Metrics[metricRows], "row"))
+	}
+	t.answer(repeatedAgain, true, stagePage(run, first), seen)
+	if !t.costs(in, repeatedWeight, "the passes after the first", s.stages, s.cost) || t.owned(run, earlier, s.stages, "small-files") {
+		return t.found()
+	}
+
+	finding := warningAt(run, first, title)
+	finding.Cost, finding.Chart = s.cost, diagnose.ChartStageInput
+	finding.Evidence = []string{seen, fmt.Sprintf("The passes after the first cost about %s of the %s in which stages ran.", span(s.cost), span(workingTime(run)))}
+	if len(r.scans) == 0 {
+		// PySpark fuses an action's steps into one RDD, so how much of them is shared cannot be seen.
+		finding.Confidence = diagnose.Likely
+	} else {
+		finding.Table = r.scans[0].Scan.Table
+	}
+	if r.unpriced {
+		finding.Severity, finding.Confidence = diagnose.Info, diagnose.Likely
+		finding.Evidence[1] = fmt.Sprintf("The stages of the later passes took %s. The scans report no time of their own, so their part of it is not known.", span(s.cost))
+	}
+	if r.filter != "" {
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("Each pass applies the same filter, %s.", code(clip(r.filter))))
+	}
+	if r.work != "" {
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("Each pass also repeats %s.", r.work))
+	}
+	tooLarge := float64(r.kept) > in.Limit(repeatedMaxKept) && !slices.Contains(repeatedRowFormats, r.scans[0].Scan.Format)
+	if tooLarge {
+		finding.Severity = diagnose.Info
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("What they share is %s, too many for a cache to be a sure gain.", count(r.kept, "row")))
+	}
+	finding.Fixes = repeatedFixes(r, r.varied || tooLarge)
+	finding.Verify = "Only one stage reads the source, and the others show the cached data or are gone."
+	return t.found(finding)
+}
+
+// repeatedCost prices the passes after the first. The work that they share
+// cannot exceed a typical short one, whatever else the long ones do.
+func repeatedCost(passes []time.Duration) time.Duration {
+	slices.Sort(passes)
+	var cost time.Duration
+	for _, pass := range passes[:len(passes)-1] {
+		cost += min(pass, passes[(len(passes)-1)/2])
+	}
+	return cost
+}
+
+// repeatedRDDs finds stages that start from one RDD and take in the same
+// bytes. A stage that reads a cached copy reports the copy's size instead.
+func repeatedRDDs(in diagnose.Input, c clock) []suspect[repeatedCase] {
+	type origin struct {
+		rdd, tasks      int
+		input, shuffled int64
+	}
+	cached := map[int]bool{}
+	for _, data := range in.Run.Cached {
+		cached[data.RDD] = true
+	}
+	var candidates []*spark.Stage
+	origins, firstUse := map[*spark.Stage]origin{}, map[int]*spark.Stage{}
+	for _, s := range rddStages(in.Run) {
+		if len(s.RDDs) == 0 || s.Attempt > 0 || s.Status != spark.Succeeded || slices.ContainsFunc(s.RDDs, func(r spark.RDD) bool { return cached[r.ID] }) {
+			continue
+		}
+		root := slices.MinFunc(s.RDDs, func(a, b spark.RDD) int { return cmp.Compare(a.ID, b.ID) }).ID
+		firstUse[root] = cmp.Or(firstUse[root], s)
+		if first := firstUse[root].Total; first.InputBytes == s.Total.InputBytes {
+			candidates, origins[s] = append(candidates, s), origin{root, s.Tasks, s.Total.InputBytes, s.Total.ShuffleReadBytes}
+		}
+	}
+	var suspects []suspect[repeatedCase]
+	for _, stages := range groupedBy(candidates, func(s *spark.Stage) origin { return origins[s] }) {
+		if float64(len(stages)) < max(2, in.Limit(repeatedMinPasses)) {
+			continue
+		}
+		var passes []time.Duration
+		for _, s := range stages {
+			passes = append(passes, c.of(s))
+		}
+		suspects = append(suspects, suspect[repeatedCase]{repeatedCase{passes: len(stages)}, stages, repeatedCost(passes)})
+	}
+	return suspects
+}
+
+func measureRepeated(found diagnose.Finding, _, run *spark.Run) []diagnose.Figure {
+	passes := 1
+	for _, scans := range repeatedGroups(run) {
+		if scans[0].Scan.Table == found.Table {
+			passes = max(passes, len(scans))
+		}
+	}
+	if found.Query == nil {
+		for _, s := range repeatedRDDs(diagnose.Input{Run: run}, clock{}) {
+			passes = max(passes, s.detail.passes)
+		}
+	}
+	return []diagnose.Figure{{Name: "Passes over the same data", Value: figure(int64(passes))}, workingFigure(run)}
+}

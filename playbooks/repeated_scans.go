@@ -1,0 +1,172 @@
+package playbooks
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+const repeatedRange = "range"
+
+var (
+	// repeatedRowFormats are parsed whole on every read, which is most of their stage's work.
+	repeatedRowFormats = []string{"csv", "json", "text", "xml", "avro", "jdbc", "hive"}
+
+	// repeatedDearCall matches the built-in functions that parse, search or digest a value.
+	repeatedDearCall = regexp.MustCompile(`\b(regexp_\w+|from_(?:json|csv|xml)|get_json_object|xpath\w*|parse_url|sha[12]?|md5|aes_\w+|levenshtein|split|UDF)\(`)
+)
+
+// repeatedGroups gathers the scans that read the same rows of the same source.
+// A scan under a cache is the cache playbook's.
+func repeatedGroups(run *spark.Run) [][]*node {
+	scans := slices.Collect(planNodes(run, spark.KindScan))
+	for leaf := range planNodes(run, spark.KindOther) {
+		if leaf.Name == "Range" {
+			asScan := *leaf.Operator
+			asScan.Scan = &spark.Scan{Format: repeatedRange, Location: fmt.Sprintf("range(%d)", leaf.Metrics[metricRows])}
+			scans = append(scans, &node{&asScan, leaf.query, leaf.parent})
+		}
+	}
+	scans = slices.DeleteFunc(scans, func(scan *node) bool {
+		return scan.Scan == nil || scan.Scan.Table == "" && scan.Scan.Location == "" && scan.Scan.Format != "jdbc" ||
+			scan.Metrics[metricRows] == 0 || len(stagesOf(run, scan.Operator)) == 0 || scan.under(spark.KindCacheScan)
+	})
+	return groupedBy(scans, func(scan *node) string {
+		return fmt.Sprint(sourceName(scan.Operator), scan.Scan.PartitionFilters, scan.Metrics[metricRows])
+	})
+}
+
+// groupedBy splits items by a key, keeping their order.
+func groupedBy[T any, K comparable](items []T, keyOf func(T) K) [][]T {
+	var groups [][]T
+	index := map[K]int{}
+	for _, item := range items {
+		key := keyOf(item)
+		if _, seen := index[key]; !seen {
+			index[key], groups = len(groups), append(groups, nil)
+		}
+		groups[index[key]] = append(groups[index[key]], item)
+	}
+	return groups
+}
+
+func repeatedScans(in diagnose.Input, c clock) []suspect[repeatedCase] {
+	var suspects []suspect[repeatedCase]
+	for _, group := range repeatedGroups(in.Run) {
+		// Those that share a filter may cost more than all do as bare reads.
+		candidates := groupedBy(group, repeatedFilter)
+		if len(candidates) > 1 {
+			candidates = append(candidates, group)
+		}
+		for _, scans := range candidates {
+			if float64(len(scans)) < max(2, in.Limit(repeatedMinPasses)) {
+				continue
+			}
+			if s := repeatedSuspect(in.Run, c, scans); scans[0].Scan.Format != repeatedRange || !s.detail.unpriced {
+				suspects = append(suspects, s)
+			}
+		}
+	}
+	return suspects
+}
+
+func repeatedSuspect(run *spark.Run, c clock, scans []*node) suspect[repeatedCase] {
+	r := repeatedCase{scans: scans, passes: len(scans), filter: repeatedFilter(scans[0])}
+	tops := scans
+	if r.varied = slices.ContainsFunc(scans, func(scan *node) bool { return repeatedFilter(scan) != r.filter }); r.varied {
+		r.filter = ""
+	} else {
+		tops, r.work = repeatedShared(scans)
+	}
+	if r.kept, _ = rowsOut(tops[0].Operator); tops[0] == scans[0] && r.filter != "" {
+		r.kept, _ = rowsOut(scans[0].parent.Operator)
+	}
+	var stages []*spark.Stage
+	var passes []time.Duration
+	for i, scan := range scans {
+		s := stagesOf(run, scan.Operator)[0]
+		share := min(1, ratio(scan.Metrics[metricRows], rowsRead(s)))
+		// Where the passes share only the read, the rest of each stage is its
+		// own work, which no cache would save. Columnar scans time themselves.
+		if r.filter == "" && r.work == "" {
+			if scanTime, timed := scan.Metrics["scan time"]; timed {
+				share = min(1, ratio(time.Duration(scanTime), taskTime(s)))
+			} else if !slices.Contains(repeatedRowFormats, scan.Scan.Format) {
+				r.unpriced = true
+			}
+		}
+		var later []*spark.Stage
+		for up := scan; up != tops[i]; up = up.parent {
+			later = append(later, stagesOf(run, up.parent.Operator)...)
+		}
+		later = slices.DeleteFunc(c.longestFirst(later...), func(other *spark.Stage) bool { return other == s })
+		stages, passes = append(stages, s), append(passes, scaled(c.of(s), share)+c.of(later...))
+	}
+	slices.SortFunc(stages, func(a, b *spark.Stage) int { return cmp.Compare(a.ID, b.ID) })
+	return suspect[repeatedCase]{r, slices.Compact(stages), repeatedCost(passes)}
+}
+
+// repeatedShared climbs from the scans for as long as they all do the same, and
+// names the last real work among it. Projections are passed over, since Spark
+// prunes each action's columns differently.
+func repeatedShared(scans []*node) (tops []*node, work string) {
+	passed := []spark.Kind{spark.KindProject, spark.KindFilter, spark.KindSort, spark.KindAQERead, spark.KindExchange}
+	dearCall := func(scan *node) string {
+		if up := scan.above(spark.KindFilter); up != nil && up.Kind == spark.KindProject {
+			return strings.TrimSuffix(repeatedDearCall.FindString(up.Arguments), "(")
+		}
+		return ""
+	}
+	if call := dearCall(scans[0]); call != "" && len(groupedBy(scans, dearCall)) == 1 {
+		work = "the call of " + code(call)
+	}
+	for tops = scans; ; {
+		next := make([]*node, len(tops))
+		for i, top := range tops {
+			if next[i] = top.above(passed...); next[i] == nil {
+				return tops, work
+			}
+		}
+		step := next[0]
+		same := len(groupedBy(next, func(n *node) string {
+			rows, _ := rowsOut(n.Operator)
+			return fmt.Sprint(n.Kind, n.Keys, rows)
+		})) == 1
+		// Aggregates with no key all give one row, whatever they compute.
+		dear := slices.Contains([]spark.Kind{spark.KindJoin, spark.KindGenerate, spark.KindWindow, spark.KindPython}, step.Kind) ||
+			step.Kind == spark.KindAggregate && len(step.Keys) > 0
+		if !same || !dear {
+			return tops, work
+		}
+		if tops, work = next, "the "+step.Name; len(step.Keys) > 0 {
+			work += " on " + code(step.Keys...)
+		}
+	}
+}
+
+// repeatedFilter is the condition right above a scan, without the null checks that Spark adds.
+func repeatedFilter(scan *node) string {
+	if scan.parent == nil || scan.parent.Kind != spark.KindFilter {
+		return ""
+	}
+	var kept []string
+	for part := range strings.SplitSeq(scan.parent.Arguments, " AND ") {
+		if !strings.HasPrefix(strings.TrimLeft(part, "("), "isnotnull(") {
+			kept = append(kept, part)
+		}
+	}
+	text := strings.Join(kept, " AND ")
+	for strings.Count(text, ")") > strings.Count(text, "(") && strings.HasSuffix(text, ")") {
+		text = strings.TrimSuffix(text, ")")
+	}
+	if strings.Count(text, ")") != strings.Count(text, "(") {
+		return scan.parent.Arguments
+	}
+	return text
+}
