@@ -28,6 +28,9 @@ func ReadLog(ctx context.Context, path string, options Options) (*spark.Run, err
 		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == path {
 			err = failed.Err
 		}
+		if errors.Is(err, eventlog.ErrTooLarge) {
+			err = fmt.Errorf("%w; put it on a History Server and diagnose the application by its id", err)
+		}
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
 	run.ReadAt = time.Now()

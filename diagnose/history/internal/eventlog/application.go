@@ -125,6 +125,10 @@ func (e *environmentUpdate) apply(a *application) {
 	a.settings = a.maskSettings(e.Properties)
 }
 
+func (a *application) records() int {
+	return len(a.jobs) + len(a.stages) + len(a.queries) + len(a.executors)
+}
+
 // run ends the reading and returns what was gathered.
 func (a *application) run() *spark.Run {
 	run := &spark.Run{App: a.app, Source: spark.SourceLog, Settings: a.settings}

@@ -106,7 +106,7 @@ func (d *download) setAside(p part) (err error) {
 		return err
 	}
 	if d.spooled += size; d.spooled > d.maxSpool {
-		return fmt.Errorf("%w: over %s of its parts come out of order", errTooLarge, humanize.IBytes(uint64(d.maxSpool)))
+		return fmt.Errorf("%w: over %s of its parts come out of order", ErrTooLarge, humanize.IBytes(uint64(d.maxSpool)))
 	}
 	p.open = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(d.spool, start, size)), nil }
 	d.waiting = append(d.waiting, p)

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"slices"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -16,13 +19,15 @@ const (
 	batchBytes = 256 << 10
 	// More decoders than this only wait for the decompressor.
 	maxDecoders = 4
+	// maxBytesInFlight keeps a run of huge plan events from being held all at once.
+	maxBytesInFlight = 16 << 20
 )
 
 // batch is a run of whole lines, and then their events.
 type batch struct {
 	text    []byte
 	decoder decoder
-	decoded chan struct{}
+	decoded chan error
 
 	events []event
 	// good counts the lines that are events, needed or not.
@@ -30,6 +35,8 @@ type batch struct {
 	// cut says that the text ends in the middle of an event.
 	cut bool
 }
+
+func (b *batch) weight() int64 { return min(int64(len(b.text)), maxBytesInFlight) }
 
 func (b *batch) decode() {
 	b.decoder.reset()
@@ -54,6 +61,19 @@ func (b *batch) decode() {
 	}
 }
 
+var errCrashed = errors.New("reading it crashed, which is a bug in sparkdiag")
+
+// guarded turns a panic into an error. On a goroutine of its own, no caller
+// could stop one odd log from ending the whole bot.
+func guarded(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", errCrashed, cause)
+		}
+	}()
+	return work()
+}
+
 // decodeLines hands the batches of a stream to apply, in order. It reads on the
 // caller's goroutine, while others decode and apply. What was read before an
 // error is still applied.
@@ -64,28 +84,31 @@ func decodeLines(ctx context.Context, text io.Reader, maxLine int, apply func(*b
 	inFlight := 4 * decoders
 	free, undecoded, ordered := make(chan *batch, inFlight), make(chan *batch, inFlight), make(chan *batch, inFlight)
 	for range inFlight {
-		free <- &batch{decoded: make(chan struct{}, 1)}
+		free <- &batch{decoded: make(chan error, 1)}
 	}
+
+	room := semaphore.NewWeighted(maxBytesInFlight)
 
 	var workers sync.WaitGroup
 	for range decoders {
 		workers.Go(func() {
 			for b := range undecoded {
-				b.decode()
-				b.decoded <- struct{}{}
+				b.decoded <- guarded(func() error { b.decode(); return nil })
 			}
 		})
 	}
 	workers.Go(func() {
 		for b := range ordered {
-			<-b.decoded
-			if ctx.Err() == nil {
-				if err := apply(b); err != nil {
-					stop(err)
-				}
+			err := <-b.decoded
+			if err == nil && ctx.Err() == nil {
+				err = guarded(func() error { return apply(b) })
 			}
+			if err != nil {
+				stop(err)
+			}
+			room.Release(b.weight())
 			if cap(b.text) > 4*batchBytes {
-				b.text, b.events = nil, nil
+				*b = batch{decoded: b.decoded}
 			}
 			free <- b
 		}
@@ -96,6 +119,9 @@ func decodeLines(ctx context.Context, text io.Reader, maxLine int, apply func(*b
 	for err == nil && ctx.Err() == nil {
 		b := <-free
 		b.text, err = lines.next(b.text)
+		if room.Acquire(ctx, b.weight()) != nil {
+			break
+		}
 		undecoded <- b
 		ordered <- b
 	}

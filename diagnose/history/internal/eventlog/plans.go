@@ -9,7 +9,6 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/sparkdiag/sparkdiag/diagnose/history/internal/plan"
-	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 )
 
 type planEvent struct {
@@ -68,7 +67,8 @@ func (a *application) settle(q *query) {
 		}
 	}
 	if final != nil && final.Root != nil {
-		q.Plan = plan.Build(a.planNode(q, final.Root), spark.MaskSecrets(final.Text))
+		// Build masks and copies the little text that it keeps.
+		q.Plan = plan.Build(a.planNode(q, final.Root), final.Text)
 	}
 	q.settled, q.firstPlan, q.lastUpdate, q.accumulators = true, nil, nil, nil
 }
@@ -76,13 +76,10 @@ func (a *application) settle(q *query) {
 func (a *application) planNode(q *query, info *planInfo) *plan.Node {
 	node := &plan.Node{
 		Name:     a.text(info.Name),
-		Summary:  spark.MaskSecrets(info.Summary),
-		Metadata: map[string]string{},
+		Summary:  info.Summary,
+		Metadata: info.Metadata,
 		Metrics:  map[string]int64{},
 		Stages:   map[string][]int{},
-	}
-	for key, value := range info.Metadata {
-		node.Metadata[key] = spark.MaskSecrets(value)
 	}
 	for _, metric := range info.Metrics {
 		if total := q.accumulators[metric.ID]; total != nil && (total.tasks > 0 || total.driver.known) {

@@ -17,9 +17,12 @@ const (
 	maxLineBytes = 256 << 20
 	// maxLogBytes of decompressed events is about six million tasks.
 	maxLogBytes = 32 << 30
+	// maxRecords bounds what a Run keeps of a stream that has run for weeks.
+	maxRecords = 200_000
 )
 
-var errTooLarge = errors.New("it is too large")
+// ErrTooLarge marks a log that is past a limit.
+var ErrTooLarge = errors.New("it is too large")
 
 var errNoEventLog = errors.New("it is not a Spark event log, which has one JSON event a line; " +
 	"look in the directory that spark.eventLog.dir names, or use Download on the History Server's front page")
@@ -31,8 +34,8 @@ type Options struct {
 	Progress func(bytes int64)
 
 	// Tests lower the limits.
-	maxLine          int
-	maxLog, maxSpool int64
+	maxLine, maxRecords int
+	maxLog, maxSpool    int64
 }
 
 // reader reads the files of one attempt, in order.
@@ -50,6 +53,7 @@ func newReader(options Options) *reader {
 	options.maxLine = cmp.Or(options.maxLine, maxLineBytes)
 	options.maxLog = cmp.Or(options.maxLog, maxLogBytes)
 	options.maxSpool = cmp.Or(options.maxSpool, maxSpoolBytes)
+	options.maxRecords = cmp.Or(options.maxRecords, maxRecords)
 	return &reader{Options: options, app: newApplication()}
 }
 
@@ -72,10 +76,12 @@ func (r *reader) read(ctx context.Context, file io.Reader) error {
 		return ctx.Err()
 	case refusal != nil:
 		return refusal
+	case errors.Is(err, errCrashed):
+		return err
 	case source.err != nil:
 		return source.err
 	case errors.Is(err, errLongLine):
-		return fmt.Errorf("%w: one of its lines is over %s", errTooLarge, humanize.IBytes(uint64(r.maxLine)))
+		return fmt.Errorf("%w: one of its lines is over %s", ErrTooLarge, humanize.IBytes(uint64(r.maxLine)))
 	case errors.Is(err, io.ErrUnexpectedEOF), err == nil && cut:
 		r.cut++
 	case err != nil:
@@ -93,12 +99,15 @@ func (r *reader) apply(b *batch) error {
 	for _, e := range b.events {
 		e.apply(r.app)
 	}
+	if r.app.records() > r.maxRecords {
+		return fmt.Errorf("%w: it holds over %s jobs, stages, queries and executors", ErrTooLarge, humanize.Comma(int64(r.maxRecords)))
+	}
 	return r.count(int64(len(b.text)))
 }
 
 func (r *reader) count(bytes int64) error {
 	if r.bytes += bytes; r.bytes > r.maxLog {
-		return fmt.Errorf("%w: it holds over %s of events", errTooLarge, humanize.IBytes(uint64(r.maxLog)))
+		return fmt.Errorf("%w: it holds over %s of events", ErrTooLarge, humanize.IBytes(uint64(r.maxLog)))
 	}
 	if r.Progress != nil {
 		r.Progress(r.bytes)

@@ -13,6 +13,9 @@ func (e *taskEvent) apply(a *application) {
 	if s == nil {
 		return // its submission was in a part that is gone
 	}
+	if !s.Ran() {
+		s.Status = spark.Running // Spark drops events when its queue is full
+	}
 	on := a.executor(e.Info.Executor, e.Info.Launched)
 	if on.Host == "" {
 		on.Host = a.text(e.Info.Host)
