@@ -1,7 +1,6 @@
 package playbooks
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -87,7 +86,7 @@ func checkBroadcast(in diagnose.Input, earlier []diagnose.Finding) diagnose.Resu
 	if len(allowed) == 0 {
 		allowed = barred
 	}
-	s := costliest(allowed, earlier)
+	s, others := pooled(c, costliest(allowed, earlier), allowed, earlier, func(a, b broadcastCase) bool { return a.join.query == b.join.query })
 	found, page := s.detail, queryPage(run, s.detail.join.query)
 	t.answer(broadcastLopsided, true, page, found.sizes())
 	if obstacle := found.obstacle(in); obstacle != "" {
@@ -103,10 +102,11 @@ func checkBroadcast(in diagnose.Input, earlier []diagnose.Finding) diagnose.Resu
 	finding := warningAt(run, s.stages[0], fmt.Sprintf("A join shuffles %s to meet %s, which is only %s and could be broadcast",
 		size(dataSize(found.large)), sourcesOf(found.small, "a side"), size(dataSize(found.small))))
 	finding.Cost, finding.Table, finding.Columns, finding.Chart = s.cost, soleTable(found.small), found.join.Keys, diagnose.ChartShuffle
-	finding.Evidence = []string{
-		found.sizes(), found.reason(run),
-		fmt.Sprintf("Writing that shuffle and joining it took %s, in %s.", span(c.of(s.stages...)), stageNames(s.stages)), fits,
+	finding.Evidence = []string{found.sizes(), found.reason(run)}
+	for _, other := range others[:min(len(others), mostAlike)] {
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("The same goes for the join with %s, which is %s.", sourcesOf(other.small, "another side"), size(dataSize(other.small))))
 	}
+	finding.Evidence = append(finding.Evidence, fmt.Sprintf("Shuffling and joining took %s, in %s.", span(c.of(s.stages...)), stageNames(s.stages)), fits)
 	finding.Fixes = broadcastFixes(in, found)
 	finding.Verify = fmt.Sprintf("The plan shows BroadcastHashJoin, and the %s shuffle is gone.", size(dataSize(found.large)))
 	return t.found(finding)
@@ -191,42 +191,4 @@ func (b broadcastCase) reason(run *spark.Run) string {
 		return fmt.Sprintf("Spark broadcasts by itself only up to %s (%s).", size(threshold), code(broadcastThresholdKey))
 	}
 	return "The side is under Spark's broadcast threshold as set at start-up, so a hint, a later SET or a wrong size estimate chose this join."
-}
-
-func broadcastFixes(in diagnose.Input, b broadcastCase) []diagnose.Fix {
-	run, q := in.Run, b.join.query
-	table := soleTable(b.small)
-	small, large := frameName(table, "small"), frameName(soleTable(b.large), "large")
-	if small == large {
-		small, large = "small", "large"
-	}
-	left, right := large, "broadcast("+small+")"
-	if b.smallIsLeft {
-		left, right = right, left
-	}
-	how := map[string]string{"LeftOuter": "left", "RightOuter": "right", "LeftSemi": "left_semi", "LeftAnti": "left_anti"}[b.join.Join.Type]
-	join := fmt.Sprintf("%s.join(%s, condition, %q)", left, right, cmp.Or(how, "inner"))
-	hint := diagnose.Fix{
-		Title: "Broadcast " + sourcesOf(b.small, "the small side") + " with a hint",
-		Note:  fmt.Sprintf("It is %s today. A hint holds however large the side grows, so use it only on data that stays small.", size(dataSize(b.small))),
-		SQL:   fmt.Sprintf("SELECT /*+ BROADCAST(%s) */ ... -- its alias, if it has one", small), Template: true,
-		Snippets: []diagnose.Snippet{
-			{Language: "python", Code: "from pyspark.sql.functions import broadcast\n" + join},
-			{Language: "scala", Code: "import org.apache.spark.sql.functions.broadcast\n" + join},
-		},
-	}
-	if table != "" {
-		hint = findSQL(in, q).edit(hint, broadcastHint(table, slices.Concat(b.join.Keys, b.join.Join.RightKeys)...))
-	}
-	fixes := []diagnose.Fix{hint}
-
-	wanted := max(10*mib, dataSize(b.small)*3/2)
-	if sizeSetting(run, q, broadcastThresholdKey, 1, 10*mib) < dataSize(b.small) {
-		fixes = append(fixes, diagnose.Fix{
-			Title:    fmt.Sprintf("Let Spark broadcast any side up to %s", size(wanted)),
-			Note:     "This needs no change to the code, but applies to every join in the job, and Spark judges by compressed file size.",
-			Settings: map[string]string{broadcastThresholdKey: sizeValue(wanted)},
-		})
-	}
-	return fixes
 }

@@ -50,6 +50,25 @@ func costliest[T any](suspects []suspect[T], earlier []diagnose.Finding, others 
 	})
 }
 
+// mostAlike limits how many further instances of a fault its evidence lists.
+const mostAlike = 3
+
+// pooled adds to a suspect the others that are the same fault, since each alone
+// may be too small to report. It also returns those others.
+func pooled[T any](c clock, worst suspect[T], all []suspect[T], earlier []diagnose.Finding, same func(a, b T) bool) (suspect[T], []T) {
+	var others []T
+	stages, total := slices.Clone(worst.stages), worst.cost
+	for _, s := range all {
+		if !slices.Equal(s.stages, worst.stages) && same(s.detail, worst.detail) && ownerOf(earlier, s.stages) == nil {
+			others, stages, total = append(others, s.detail), append(stages, s.stages...), total+s.cost
+		}
+	}
+	first := worst.stages[0]
+	worst.stages = slices.Insert(slices.DeleteFunc(c.longestFirst(stages...), func(s *spark.Stage) bool { return s == first }), 0, first)
+	worst.cost = max(worst.cost, min(total, c.of(worst.stages...)))
+	return worst, others
+}
+
 // costQuestion is the Step that keeps a true but harmless fault out of the report.
 func costQuestion(subject string) question {
 	return question{

@@ -55,7 +55,8 @@ func checkPython(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result 
 		t.answer(pythonUsed, false, queryPage(run, nil))
 		return t.found()
 	}
-	s := costliest(suspects, earlier)
+	worst := costliest(suspects, earlier)
+	s, others := pooled(c, worst, suspects, earlier, func(a, b *node) bool { return a.Name == b.Name })
 	op, stage := s.detail, s.stages[0]
 	rows, page, name := pythonRows(op.Operator, stage), queryPage(run, op.query), pythonName(op.Operator)
 	seen := fmt.Sprintf("%s passed %s through %s.", op.Name, count(rows, "row"), name)
@@ -65,7 +66,7 @@ func checkPython(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result 
 		return t.found()
 	}
 
-	finding := warningAt(run, stage, fmt.Sprintf("Stage %d spends about %s passing %s through %s", stage.ID, span(s.cost), count(rows, "row"), name))
+	finding := warningAt(run, stage, fmt.Sprintf("Stage %d spends about %s passing %s through %s", stage.ID, span(worst.cost), count(rows, "row"), name))
 	finding.Cost, finding.Confidence = s.cost, diagnose.Likely
 	finding.Evidence = []string{seen, fmt.Sprintf("The tasks ran for %s and used %s of JVM CPU; the rest is mostly the wait for Python.",
 		span(stage.Total.RunTime), span(stage.Total.CPUTime))}
@@ -75,6 +76,9 @@ func checkPython(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result 
 	}
 	if sent := op.Metrics["data sent to Python workers"]; sent > 0 {
 		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s went to the Python workers.", size(sent)))
+	}
+	if len(others) > 0 {
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("Python UDFs cost about %s in all, in %s.", span(s.cost), stageNames(s.stages)))
 	}
 	if t.owned(run, earlier, s.stages) || !pickled {
 		finding.Severity = diagnose.Info

@@ -94,7 +94,7 @@ func checkFiles(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result {
 		t.answer(filesMany, false, queryPage(run, nil))
 		return t.found()
 	}
-	s := filesTogether(suspects, costliest(suspects, earlier))
+	s, _ := pooled(c, costliest(suspects, earlier), suspects, earlier, func(a, b filesCase) bool { return a.written == b.written && a.name() == b.name() })
 	f, stage := s.detail, s.stages[0]
 	listing := time.Duration(0)
 	if !f.written {
@@ -130,17 +130,6 @@ func checkFiles(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result {
 	finding.Fixes = filesFixes(in, f, stage)
 	finding.Verify = fmt.Sprintf("The job %s about %s, not %s.", verb, count(f.wanted(), "file"), figure(f.files))
 	return t.found(finding)
-}
-
-// filesTogether adds to one read the cost of the other reads of the same source.
-func filesTogether(all []suspect[filesCase], worst suspect[filesCase]) suspect[filesCase] {
-	counted := map[*spark.Stage]bool{worst.stages[0]: true}
-	for _, s := range all {
-		if !counted[s.stages[0]] && s.detail.written == worst.detail.written && s.detail.name() == worst.detail.name() {
-			counted[s.stages[0]], worst.cost = true, worst.cost+s.cost
-		}
-	}
-	return worst
 }
 
 // filesCases lists every read and write with its stage, but no cost yet.
