@@ -33,24 +33,25 @@ func shuffleUndone(in diagnose.Input, exchange *node, writer *spark.Stage) (shuf
 	}
 	// Spreading a narrow or uneven input over the cores is what a repartition is for.
 	readers := stagesOf(in.Run, next.Operator)
-	if len(readers) > 0 && taskTime(readers[0]) > 2*taskTime(writer) &&
-		(writer.Tasks < slotsDuring(in.Run, writer) || writer.Spread != nil && writer.Spread.Max.RunTime > 4*writer.Spread.Median.RunTime) {
-		return shuffleCase{}, false
-	}
-	if len(readers) > 0 && writer.Tasks*2 <= slotsDuring(in.Run, writer) && readers[0].Tasks > writer.Tasks {
-		return shuffleCase{}, false
+	if len(readers) > 0 {
+		slots := slotsAt(in.Run, readers[0].Submitted)
+		uneven := writer.Spread != nil && writer.Spread.Max.RunTime > 4*writer.Spread.Median.RunTime
+		workFollows := taskTime(readers[0]) > 2*taskTime(writer)
+		if writer.Tasks*2 <= slots && readers[0].Tasks > writer.Tasks || workFollows && (writer.Tasks < slots || uneven) {
+			return shuffleCase{}, false
+		}
 	}
 	call := shuffleCall(exchange.Operator)
 	why := fmt.Sprintf("%s moves %s, and the next shuffle at once moves them again", code(call), count(writer.Total.ShuffleWriteRows, "row"))
 	if aggregated && len(readers) > 0 {
-		why = fmt.Sprintf("%s moves %s before an aggregate that has its own shuffle, of only %s",
+		why = fmt.Sprintf("%s moves %s before an aggregate that has its own shuffle, of %s",
 			code(call), count(writer.Total.ShuffleWriteRows, "row"), size(readers[0].Total.ShuffleWriteBytes))
 	}
 	return shuffleCase{
 		title: fmt.Sprintf("A needless %s shuffles %s just before another shuffle", code(call), size(writer.Total.ShuffleWriteBytes)),
 		why:   why + ".", confidence: diagnose.Confirmed, writer: writer,
 		fixes: func() []diagnose.Fix {
-			return shuffleRemovalFixes(in, exchange, call, "The shuffle after it decides where rows go, so the result is the same.",
+			return shuffleRemovalFixes(in, exchange, call, "The shuffle after it decides where rows go, so the result is the same, unless `first` or `collect_list` relies on the order of rows.",
 				append([]string{fmt.Sprint(exchange.Exchange.Partitions)}, exchange.Keys...)...)
 		},
 	}, true
