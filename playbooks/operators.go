@@ -14,6 +14,9 @@ const (
 	metricFileBytes  = "size of files read"
 	metricPartitions = "number of partitions read"
 	metricDataSize   = "data size"
+
+	metricShuffleBytes = "shuffle bytes written"
+	metricShuffleRows  = "shuffle records written"
 )
 
 // operatorsIn returns the operators of the given kinds that ran in a stage,
@@ -55,7 +58,7 @@ func rowsOut(op *spark.Operator) (int64, bool) {
 	if rows, ok := op.Metrics[metricRows]; ok {
 		return rows, true
 	}
-	if rows, ok := op.Metrics["shuffle records written"]; ok {
+	if rows, ok := op.Metrics[metricShuffleRows]; ok {
 		return rows, true
 	}
 	passesOn := []spark.Kind{spark.KindProject, spark.KindSort, spark.KindWindow, spark.KindAQERead, spark.KindCoalesce, spark.KindExchange}

@@ -15,15 +15,15 @@ var pages embed.FS
 // all lists causes before their effects, since a playbook sees only the
 // findings of those before it.
 var all = []diagnose.Playbook{
-	// partitionPruning,
+	partitionPruning,
 
 	joinExplosion,
 
-	// lowParallelism,
+	lowParallelism,
 
-	// skew,
+	skew,
 
-	// straggler,
+	straggler,
 
 	missedBroadcast,
 

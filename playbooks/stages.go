@@ -29,11 +29,16 @@ func (w weight) matters(in diagnose.Input, spent time.Duration) bool {
 	return spent.Seconds() >= in.Limit(w.seconds) && ratio(spent, workingTime(in.Run)) >= in.Limit(w.share)
 }
 
+// floor is the least time that matters.
+func (w weight) floor(in diagnose.Input) time.Duration {
+	return time.Duration(max(in.Limit(w.seconds), in.Limit(w.share)*workingTime(in.Run).Seconds()) * float64(time.Second))
+}
+
 // heavyStages returns the stage attempts that matter, longest first.
 func (w weight) heavyStages(in diagnose.Input) []*spark.Stage {
-	floor := max(in.Limit(w.seconds), in.Limit(w.share)*workingTime(in.Run).Seconds())
+	floor := w.floor(in)
 	return slices.DeleteFunc(longestStages(in.Run), func(s *spark.Stage) bool {
-		return in.Run.Elapsed(s).Seconds() < floor
+		return in.Run.Elapsed(s) < floor
 	})
 }
 
@@ -84,6 +89,11 @@ func slotsDuring(run *spark.Run, s *spark.Stage) int {
 		}
 	}
 	return most
+}
+
+// peakSlots returns the most tasks that could ever run at once.
+func peakSlots(run *spark.Run) int {
+	return slotsDuring(run, &spark.Stage{Submitted: run.App.Start})
 }
 
 func slotsAt(run *spark.Run, moment time.Time) int {

@@ -40,3 +40,5 @@ func code(names ...string) string {
 	}
 	return strings.Join(marked, ", ")
 }
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

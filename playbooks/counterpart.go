@@ -1,0 +1,117 @@
+package playbooks
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// Stage numbers change from run to run, so stages are matched by their work.
+
+// mostCompared bounds the stages of a run that are matched. They are the
+// longest, and the rest are counted together.
+const mostCompared = 200
+
+// traits holds what marks a stage out, with the weight of each.
+type traits map[string]float64
+
+// runStamp matches the dates and ids that tell one run's paths and tables from the next's.
+var runStamp = regexp.MustCompile(`[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|\d{4}[-_/]?\d\d[-_/]?\d\d\w*|\d{6,}`)
+
+func stableName(name string) string { return runStamp.ReplaceAllString(name, "*") }
+
+func traitsOf(run *spark.Run, s *spark.Stage) traits {
+	t := traits{}
+	plan := planOfStage(run, s)
+	if len(plan.operators) == 0 {
+		// An edit moves lines, so the call counts apart from its line.
+		call, _, _ := strings.Cut(s.CallSite, ":")
+		t["call "+stableName(call)], t["line "+stableName(s.CallSite)] = 2, 1
+		if s.Total.ShuffleReadRows > 0 {
+			t["shuffled"] = 1
+		}
+		return t
+	}
+	for _, n := range plan.operators {
+		switch n.Kind {
+		case spark.KindScan:
+			if n.Scan != nil {
+				t["scan "+stableName(sourceName(n.Operator))] = 4
+			}
+		case spark.KindGenerate, spark.KindPython, spark.KindCacheScan:
+			t[string(n.Kind)] = 3
+		case spark.KindJoin, spark.KindWindow, spark.KindAggregate:
+			t[string(n.Kind)] = 2
+			for _, key := range keyColumns(n.Keys, n.Operator) {
+				t["key "+key] = 1
+			}
+		case spark.KindWrite:
+			if t["write"] = 1; n.Write != nil {
+				t["write "+stableName(cmp.Or(n.Write.Table, n.Write.Location))] = 1
+			}
+		}
+	}
+	for _, feed := range plan.feeds {
+		t["shuffled"] = 1
+		for _, scan := range scansUnder(feed.Operator) {
+			t["from "+stableName(sourceName(scan))] = 1
+		}
+	}
+	return t
+}
+
+func (t traits) identity() string { return strings.Join(slices.Sorted(maps.Keys(t)), "\n") }
+
+// stageIdentity is equal for stages that do the same work.
+func stageIdentity(run *spark.Run, s *spark.Stage) string { return traitsOf(run, s).identity() }
+
+// likeness is the share of two stages' traits that they have in common.
+func (t traits) likeness(other traits) float64 {
+	var shared, total float64
+	for name, weight := range t {
+		if total += weight; other[name] > 0 {
+			shared += weight
+		}
+	}
+	for name, weight := range other {
+		if t[name] == 0 {
+			total += weight
+		}
+	}
+	return shared / max(1, total)
+}
+
+const leastLikeness = 0.3
+
+// counterpart returns the stage of a run that does the work of a stage of
+// another, or nil. A fix may cut that stage in two; the work is then in the
+// longer part.
+func counterpart(of *spark.Run, stage *int, run *spark.Run) *spark.Stage {
+	if stage == nil || of.Stage(*stage) == nil {
+		return nil
+	}
+	if of == run {
+		return firstAttempt(run, *stage)
+	}
+	wanted, stages := traitsOf(of, of.Stage(*stage)), longestStages(run)
+	stages = stages[:min(len(stages), mostCompared)]
+	likeness, best := make([]float64, len(stages)), 0.0
+	for i, s := range stages {
+		likeness[i] = wanted.likeness(traitsOf(run, s))
+		best = max(best, likeness[i])
+	}
+	if i := slices.IndexFunc(likeness, func(l float64) bool { return l >= max(leastLikeness, 0.7*best) }); i >= 0 {
+		return stages[i]
+	}
+	return nil
+}
+
+// firstAttempt returns the attempt of a stage that had all its tasks.
+func firstAttempt(run *spark.Run, id int) *spark.Stage {
+	i := slices.IndexFunc(run.Stages, func(s spark.Stage) bool { return s.ID == id && s.Ran() })
+	return &run.Stages[i]
+}

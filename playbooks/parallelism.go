@@ -1,0 +1,213 @@
+package playbooks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+const parallelismID = "low-parallelism"
+
+var (
+	parallelismWeight  = newWeight(parallelismID, 0.2)
+	parallelismMaxBusy = diagnose.Threshold{Playbook: parallelismID, Name: "max_busy_share", Default: 0.5,
+		Meaning: "A stage is narrow when its tasks can fill no more than this share of the cores: more tasks could at least halve its time."}
+	parallelismMinGrowth = diagnose.Threshold{Playbook: parallelismID, Name: "min_explode_ratio", Default: 5,
+		Meaning: "Rows out for each row in, from which an explode is the reason that a small input is heavy work."}
+	parallelismPlainFactor = diagnose.Threshold{Playbook: parallelismID, Name: "plain_stage_factor", Default: 3,
+		Meaning: "Spark rightly gives a small input few tasks. Where the job did nothing to narrow the stage, a task must run this many times min_stage_seconds."}
+)
+
+var lowParallelism = diagnose.Playbook{
+	ID:      parallelismID,
+	Summary: "A heavy stage with too few tasks for the cores that were there",
+	Thresholds: []diagnose.Threshold{
+		parallelismWeight.seconds, parallelismWeight.share, parallelismMaxBusy, parallelismMinGrowth, parallelismPlainFactor,
+	},
+	Needs:   []spark.Part{spark.PartStages, spark.PartExecutors},
+	ByHand:  true,
+	Check:   checkParallelism,
+	Measure: measureParallelism,
+}
+
+func checkParallelism(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result {
+	if in.Run == nil {
+		return parallelismByHand(in)
+	}
+	return walkStages(in, parallelismWeight, func(t *trail, s *spark.Stage) diagnose.Result {
+		return parallelismWalk(in, earlier, t, s)
+	})
+}
+
+func parallelismWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, s *spark.Stage) diagnose.Result {
+	run, page := in.Run, stagePage(in.Run, s)
+	c := parallelismCase{stage: s, tasks: busyTasks(s), slots: slotsOnOffer(run, s)}
+	if c.slots == 0 {
+		return t.notChecked(parallelismWidthQuestion, page, "The run does not record how many cores its executors had.")
+	}
+	width := fmt.Sprintf("It had %s for %s.", count(c.tasks, "task"), count(c.slots, "core"))
+	if c.tasks < s.Tasks {
+		width = fmt.Sprintf("Only %d of its %s read any rows, on %s.", c.tasks, count(s.Tasks, "task"), count(c.slots, "core"))
+	}
+	// A retry runs only the partitions that were lost.
+	if !t.answer(parallelismWidthQuestion, s.Attempt == 0 && isNarrow(in, c.tasks, c.slots), page, width) {
+		return t.found()
+	}
+
+	plan := planOfStage(run, s)
+	why := c.findCause(in, plan)
+	longest, failed := longestTask(run, s), overloaded(s)
+	others := othersLoad(run, s) / float64(c.slots)
+	evidence := []string{fmt.Sprintf("Its longest task ran for %s.", span(longest))}
+	if others >= 0.05 {
+		evidence = append(evidence, fmt.Sprintf("Other stages used %s of the cores meanwhile.", percent(min(1, others))))
+	}
+	needed := in.Limit(parallelismWeight.seconds)
+	if !c.cause.deliberate() {
+		needed *= in.Limit(parallelismPlainFactor)
+	}
+	var held bool
+	switch {
+	case failed:
+		// Too much data in a few tasks is the fault of whatever let it in.
+		held = c.cause.deliberate() && !slices.ContainsFunc(earlier, func(f diagnose.Finding) bool {
+			return f.Playbook == pruningID && plan.query != nil && f.Query != nil && *f.Query == plan.query.ID
+		})
+		evidence = append(evidence, "The stage ran out of memory or disk.")
+	case s.Status == spark.Failed:
+		evidence = append(evidence, "It failed for a reason that more tasks would not change.")
+	default:
+		held = longest.Seconds() >= needed && parallelismWeight.matters(in, longest) &&
+			ratio(c.tasks, c.slots)+others <= (1+in.Limit(parallelismMaxBusy))/2
+	}
+	if !t.answer(parallelismIdleQuestion, held, page, evidence...) {
+		return t.found()
+	}
+
+	if load, known := measureLoad(run, s, plan); known && !c.cause.fixesCount() && load.shuffled && load.skewed(in) {
+		t.answer(parallelismSpreadQuestion, false, page, load.dataSentence())
+		return t.found()
+	}
+	t.answer(parallelismCauseQuestion, true, queryPage(run, plan.query), why...)
+	if plan.query != nil {
+		t.statement(in, plan.query)
+	}
+
+	c.wanted = tasksWanted(c.slots, c.rowsOut, c.bytes)
+	if rows := cmp.Or(c.rowsIn, rowsRead(s)); s.Status == spark.Succeeded && rows > int64(c.tasks) {
+		c.wanted = int(min(int64(c.wanted), rows))
+	}
+	finding := warningAt(run, s, c.title(fmt.Sprintf("Stage %d", s.ID)))
+	finding.Table, finding.Chart = c.table, diagnose.ChartTimeline
+	finding.Evidence = slices.Concat(why, []string{stageSentence(run, s), width}, evidence)
+	finding.Fixes, finding.Verify = parallelismFixes(in, c), c.verify()
+	if c.cause == parallelismUnknown || s.Status != spark.Succeeded && c.rowsOut == 0 {
+		finding.Confidence = diagnose.Likely
+	}
+	if cause := foundAt(earlier, s.ID, pruningID, "join-explosion"); cause != nil && cause.Severity != diagnose.Info {
+		finding.CausedBy = cause.Playbook
+	}
+	return t.found(finding)
+}
+
+func isNarrow(in diagnose.Input, tasks, slots int) bool {
+	return tasks > 0 && ratio(tasks, slots) <= in.Limit(parallelismMaxBusy)
+}
+
+// busyTasks counts the tasks that had work. A file with few row groups is cut
+// into many splits, most of which find nothing to read.
+func busyTasks(s *spark.Stage) int {
+	if s.Status != spark.Succeeded || s.Spread == nil || s.Total.ShuffleReadRows > 0 || s.Spread.Min.InputRows > 0 {
+		return s.Tasks
+	}
+	var rows int64
+	busy := 0
+	for _, task := range s.Slowest {
+		if task.Metrics.InputRows > 0 {
+			rows, busy = rows+task.Metrics.InputRows, busy+1
+		}
+	}
+	if busy == 0 {
+		return s.Tasks
+	}
+	// The slowest tasks are a sample of the busy ones, or all of them.
+	return min(s.Tasks, int(ceilDiv(s.Total.InputRows, rows/int64(busy)+1)))
+}
+
+// slotsOnOffer is how many tasks the stage could have run at once. Dynamic
+// allocation asks only for the executors that the tasks need, so there the
+// measure is the most that the application ever held.
+func slotsOnOffer(run *spark.Run, s *spark.Stage) int {
+	slots := slotsDuring(run, s)
+	if boolSetting(run, nil, "spark.dynamicAllocation.enabled", false) {
+		slots = max(slots, peakSlots(run))
+	}
+	return slots
+}
+
+// longestTask is the longest that one of a stage's tasks has worked. Where
+// single tasks were not read, it is their mean.
+func longestTask(run *spark.Run, s *spark.Stage) time.Duration {
+	longest := s.Total.RunTime / time.Duration(max(1, s.TasksDone+s.TasksFailed+s.TasksKilled))
+	if s.Spread != nil {
+		longest = s.Spread.Max.RunTime
+	}
+	for _, task := range s.FailedTasks {
+		longest = max(longest, task.Duration)
+	}
+	if len(s.RunningTasks) > 0 && s.Status == spark.Running {
+		longest = max(longest, asOf(run).Sub(s.RunningTasks[0].Launched))
+	}
+	return longest
+}
+
+// othersLoad is how many cores other stages kept busy, on average, while a stage ran.
+func othersLoad(run *spark.Run, s *spark.Stage) float64 {
+	length, load := run.Elapsed(s), 0.0
+	for i := range run.Stages {
+		other := &run.Stages[i]
+		if other == s || other.Submitted.IsZero() {
+			continue
+		}
+		start, otherLength := other.Submitted.Sub(s.Submitted), run.Elapsed(other)
+		if overlap := min(length, start+otherLength) - max(0, start); overlap > 0 {
+			cores := ratio(taskTime(other), otherLength)
+			if other.Status == spark.Running {
+				cores = max(cores, float64(len(other.RunningTasks)))
+			}
+			load += cores * ratio(overlap, length)
+		}
+	}
+	return load
+}
+
+// tasksWanted gives each core a few tasks, so that a slow one leaves no long
+// tail, and more where a task would otherwise be large.
+func tasksWanted(slots int, rows, bytes int64) int {
+	const perCore, rowsPerTask, bytesPerTask, most = 3, 5_000_000, 128 * mib, 10_000
+	cores := int64(max(1, slots))
+	waves := max(perCore, ceilDiv(max(rows/rowsPerTask, bytes/bytesPerTask), cores))
+	return int(max(cores, min(most, waves*cores)))
+}
+
+func (c parallelismCase) verify() string {
+	return fmt.Sprintf("On the next run's Stages tab, this work should run as about %s in place of %d, and no task should take long.",
+		count(c.wanted, "task"), c.tasks)
+}
+
+func measureParallelism(found diagnose.Finding, faulty, run *spark.Run) []diagnose.Figure {
+	s := counterpart(faulty, found.Stage, run)
+	if s == nil {
+		return nil
+	}
+	return []diagnose.Figure{
+		{Name: "Tasks with work", Value: strconv.Itoa(busyTasks(s))},
+		{Name: "Longest task", Value: span(longestTask(run, s))},
+		{Name: "Stage time", Value: span(run.Elapsed(s))},
+	}
+}

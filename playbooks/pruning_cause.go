@@ -1,0 +1,357 @@
+package playbooks
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// pruningMiss is a condition that shows that a query wanted few partitions,
+// and that Spark could not prune by.
+type pruningMiss struct {
+	pruningCase
+	evidence []string
+	// sure is false where the query may be right to read everything.
+	sure bool
+	// travels says that the unwanted rows get past the scan's own filter, as
+	// far as reach, or to the end of the query if that is nil.
+	travels bool
+	reach   *spark.Operator
+}
+
+var (
+	idleFilter = regexp.MustCompile(`(?i)^\(?(isnotnull\([^()]*\)|dynamicpruningexpression\(true\)|true)\)?$`)
+	// A variable that was not filled in, or that holds a query's text, sorts
+	// before every date, so this lower bound lets everything through.
+	emptyBound  = regexp.MustCompile(`(?i)^\(?\w+ >=? (\)$|\$|\(?select\b)`)
+	literalTest = regexp.MustCompile(`^(?:cast\()?[\pL\pN_]+(?: as \w+\))? (=|IN|INSET) (.+)$`)
+	pythonValue = regexp.MustCompile(`\bpythonUDF\d+\b`)
+)
+
+// limitingFilters returns the partition filters that can skip something.
+func limitingFilters(scan *spark.Scan) []string {
+	return slices.DeleteFunc(slices.Clone(scan.PartitionFilters), func(filter string) bool {
+		return idleFilter.MatchString(filter) || emptyBound.MatchString(filter)
+	})
+}
+
+// openPartitionColumns returns the partition columns that a scan could still
+// have been pruned by. Once the date is limited, reading every hour or region
+// of it is normal.
+func openPartitionColumns(in diagnose.Input, scan *spark.Operator) []string {
+	if read, known := scan.Metrics[metricPartitions]; known && float64(read) < in.Limit(pruningMinPartitions) {
+		return nil
+	}
+	columns, filters := scan.Scan.PartitionColumns, limitingFilters(scan.Scan)
+	if len(filters) == 0 {
+		return columns
+	}
+	limited := columnsIn(strings.Join(filters, ", "), columns)
+	if len(limited) == 0 || scan.Scan.Truncated || slices.ContainsFunc(limited, namesPeriod) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(columns), func(column string) bool { return !namesPeriod(column) })
+}
+
+func findPruningMiss(in diagnose.Input, scan pruningScan) *pruningMiss {
+	if len(scan.open) == 0 {
+		return ignoredList(in, scan)
+	}
+	conditions := conditionsOn(scan.node)
+	for _, find := range []func(diagnose.Input, pruningScan, []rowCondition) *pruningMiss{
+		missedByVariable, missedByOr, missedByPosition, missedByJoin, missedByEventTime,
+	} {
+		if miss := find(in, scan, conditions); miss != nil {
+			return miss
+		}
+	}
+	return nil
+}
+
+// rowCondition is one conjunct of a filter that a scan's rows meet.
+type rowCondition struct {
+	// text is in terms of the scan's columns, and columns are those that it uses.
+	text    string
+	columns []string
+	filter  *spark.Operator
+	// window is one that lies between the scan and the filter.
+	window *spark.Operator
+	// beyond says that the filter is not directly on the scan.
+	beyond bool
+}
+
+// conditionsOn returns the conditions on a scan's columns alone, nearest first.
+func conditionsOn(scan *node) []rowCondition {
+	known := columnsUnder(scan.Operator)
+	var conditions []rowCondition
+	var window, python *spark.Operator
+	beyond, joined := false, false
+	for up := scan.parent; up != nil; up = up.parent {
+		switch up.Kind {
+		case spark.KindWindow:
+			window = up.Operator
+		case spark.KindPython:
+			python = up.Operator
+		case spark.KindJoin:
+			joined = true
+		case spark.KindAggregate, spark.KindLimit, spark.KindCacheScan, spark.KindExpand, spark.KindUnion:
+			// Above these a column of the same name no longer stands for the scan's rows.
+			return conditions
+		case spark.KindFilter:
+			if joined && window == nil {
+				continue
+			}
+			for _, text := range operands(up.Arguments, "AND") {
+				if python != nil {
+					text = pythonValue.ReplaceAllLiteralString(text, listItems(listItems(python.Arguments)[0])[0])
+				}
+				traced, source := traceToSource([]string{text}, up.Operator)
+				columns := columnsIn(traced[0], known)
+				if source == scan.Operator && !idleFilter.MatchString(text) && len(columns) == len(columnsIn(traced[0], columnsUnder(up.Operator))) {
+					conditions = append(conditions, rowCondition{traced[0], columns, up.Operator, window, beyond})
+				}
+			}
+		}
+		beyond = beyond || up.Kind != spark.KindFilter && up.Kind != spark.KindPython && up.Kind != spark.KindProject
+	}
+	return conditions
+}
+
+// picksPartitions returns the open partition column that a condition picks
+// values of, or "". Leaving some out is not picking.
+func (s pruningScan) picksPartitions(condition string) string {
+	columns := columnsIn(condition, columnsUnder(s.Operator))
+	if len(columns) == 0 || strings.HasPrefix(condition, "NOT ") || strings.HasPrefix(condition, "isn") ||
+		slices.ContainsFunc(columns, func(column string) bool { return !containsFold(s.Scan.PartitionColumns, column) }) {
+		return ""
+	}
+	return preferTime(columnsIn(condition, s.open))
+}
+
+func missedByVariable(_ diagnose.Input, scan pruningScan, _ []rowCondition) *pruningMiss {
+	for _, filter := range scan.Scan.PartitionFilters {
+		if column := preferTime(columnsIn(filter, scan.open)); column != "" && emptyBound.MatchString(filter) {
+			return &pruningMiss{
+				pruningCase: pruningCase{cause: pruningNoFilter, column: column, predicate: filter}, sure: true, travels: true,
+				evidence: []string{fmt.Sprintf("In %s the bound is not a value: a variable was empty, was not filled in, or holds a query's text. Every partition passes, so the rows are probably wrong too.", planText(filter))},
+			}
+		}
+	}
+	return nil
+}
+
+func missedByOr(_ diagnose.Input, scan pruningScan, conditions []rowCondition) *pruningMiss {
+	for _, condition := range conditions {
+		arms := operands(condition.text, "OR")
+		if len(arms) < 2 || condition.beyond {
+			continue
+		}
+		miss := &pruningMiss{pruningCase: pruningCase{cause: pruningOr, blocker: condition.filter, predicate: condition.text}, travels: true}
+		var picking []string
+		unlimited := ""
+		for _, arm := range arms {
+			terms := operands(arm, "AND")
+			picks := slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return scan.picksPartitions(term) == "" })
+			if len(picks) == 0 {
+				unlimited = cmp.Or(unlimited, arm)
+				continue
+			}
+			picking = append(picking, picks...)
+			miss.column = cmp.Or(miss.column, scan.picksPartitions(picks[0]))
+			// "a AND b OR c" is what forgotten parentheses look like.
+			miss.sure = miss.sure || len(terms) > len(picks)
+		}
+		if len(picking) == 0 || unlimited == "" {
+			continue
+		}
+		miss.learnValues(picking)
+		miss.evidence = []string{fmt.Sprintf("The filter is %s. Its arm %s has no condition on %s, so Spark must read every partition, and returns rows from all of them.",
+			planText(condition.text), planText(unlimited), code(miss.column))}
+		return miss
+	}
+	return nil
+}
+
+// missedByPosition finds a condition on partition columns alone that Spark
+// applied row by row.
+func missedByPosition(in diagnose.Input, scan pruningScan, conditions []rowCondition) *pruningMiss {
+	for _, condition := range conditions {
+		column := scan.picksPartitions(condition.text)
+		kept, counted := keptShare(in.Run, scan, condition.filter)
+		if column == "" || counted && kept > in.Limit(pruningMaxWanted) {
+			continue
+		}
+		miss := &pruningMiss{pruningCase: pruningCase{column: column, blocker: condition.filter, predicate: condition.text}, sure: counted}
+		var texts []string
+		for _, other := range conditions {
+			if other.filter == condition.filter && scan.picksPartitions(other.text) != "" {
+				texts = append(texts, other.text)
+			}
+		}
+		miss.learnValues(texts)
+		var why string
+		switch below := beneath(condition.filter.Children[0], spark.KindProject); {
+		case condition.window != nil:
+			// A first-ever or latest-ever row does need the whole history.
+			miss.cause, miss.sure, miss.travels, miss.reach = pruningWindow, false, true, condition.filter
+			why = fmt.Sprintf("comes after a window that is not partitioned by %s, so Spark first computes the window over every partition", code(column))
+		case strings.Contains(strings.ToLower(condition.text), "subquery"):
+			miss.cause, why = pruningSubquery, "takes its value from a subquery, which this source cannot prune by"
+		case below.Kind == spark.KindPython:
+			miss.cause, why = pruningUDF, "calls a Python UDF, which Spark runs only on rows that it has already read"
+		case condition.filter.Children[0] != scan.Operator || !scan.Scan.V2:
+			miss.cause, why = pruningUDF, "is, or comes after, an expression that is not deterministic, so Spark cannot move it into the scan"
+		default:
+			miss.cause, why = pruningLiteralList, "was not taken up by the source, so Spark applied it row by row"
+		}
+		miss.evidence = []string{fmt.Sprintf("The condition %s %s.", planText(condition.text), why)}
+		if counted {
+			miss.evidence = append(miss.evidence, keptSentence(scan, condition.filter))
+		}
+		return miss
+	}
+	return nil
+}
+
+func missedByJoin(in diagnose.Input, scan pruningScan, _ []rowCondition) *pruningMiss {
+	for side := scan.node; side.parent != nil; side = side.parent {
+		join := side.parent
+		if join.Kind == spark.KindLimit || join.Kind == spark.KindCacheScan || join.Kind == spark.KindWindow {
+			return nil
+		}
+		if join.Join == nil || len(join.Children) != 2 || len(join.Keys) != len(join.Join.RightKeys) {
+			continue
+		}
+		keys, otherKeys, other := join.Keys, join.Join.RightKeys, join.Children[1]
+		dropping := []string{"Inner", "LeftSemi", "RightOuter"}
+		if other == side.Operator {
+			keys, otherKeys, other = otherKeys, keys, join.Children[0]
+			dropping = []string{"Inner", "LeftOuter"}
+		}
+		if !slices.Contains(dropping, join.Join.Type) {
+			continue
+		}
+		for i, key := range keys {
+			traced, source := traceToSource([]string{key}, side.Operator)
+			if column := scan.picksPartitions(traced[0]); source == scan.Operator && column != "" {
+				if miss := joinMiss(in, scan, side, other, column, otherKeys[i]); miss != nil {
+					return miss
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// joinMiss judges a join on a partition column by how much of the scan's side it kept.
+func joinMiss(in diagnose.Input, scan pruningScan, side *node, other *spark.Operator, column, otherKey string) *pruningMiss {
+	join := side.parent.Operator
+	miss := &pruningMiss{pruningCase: pruningCase{cause: pruningJoin, column: column, blocker: join}, travels: true, reach: join}
+	if join.Join.Type == "LeftSemi" {
+		miss.cause = pruningSubquery
+	}
+	traced, source := traceToSource([]string{otherKey}, other)
+	miss.otherColumn = traced[0]
+	from := "the other side of a join"
+	if source != nil {
+		miss.otherTable, from = source.Scan.Table, code(sourceName(source))
+	}
+	miss.predicate = fmt.Sprintf("(%s = %s)", column, otherKey)
+	miss.pruningDropped = slices.Contains(scan.Scan.PartitionFilters, "dynamicpruningexpression(true)")
+	why := "Spark prunes by another table only when that side has a filter of its own and is broadcast"
+	if miss.pruningDropped {
+		why = "Spark planned dynamic pruning and dropped it, because that side was not broadcast"
+	}
+	miss.evidence = []string{fmt.Sprintf("The wanted values of %s come from %s. %s.", code(column), from, why)}
+
+	limit, partitions := in.Limit(pruningMaxWanted), scan.Metrics[metricPartitions]
+	values, _ := rowsOut(beneath(other, spark.KindBroadcast))
+	entered, _ := rowsOut(side.Operator)
+	left, counted := rowsOut(join)
+	switch finished := scan.query.Status == spark.Succeeded || stagesSucceeded(in.Run, join); {
+	case values > 0 && len(scan.Scan.PartitionColumns) == 1 && float64(values) <= limit*float64(partitions):
+		miss.sure = true
+		miss.evidence = append(miss.evidence, fmt.Sprintf("That side has only %s, against %s read.", count(values, "row"), count(partitions, "partition")))
+	case finished && counted && entered > 0:
+		// With more keys, the others may be what drops the rows.
+		miss.sure = len(join.Keys) == 1
+		if ratio(left, entered) > limit || !miss.sure && miss.cause == pruningJoin && !miss.pruningDropped {
+			return nil
+		}
+		miss.evidence = append(miss.evidence, fmt.Sprintf("The join kept %s of %s.", percent(ratio(left, entered)), count(entered, "row")))
+	case miss.cause == pruningJoin && !miss.pruningDropped:
+		return nil
+	}
+	return miss
+}
+
+// ignoredList finds a list of literals among the partition filters of a scan
+// that read many more partitions than the list names.
+func ignoredList(in diagnose.Input, scan pruningScan) *pruningMiss {
+	columns, read := scan.Scan.PartitionColumns, scan.Metrics[metricPartitions]
+	if len(columns) != 1 || scan.Scan.Truncated || float64(read) < in.Limit(pruningMinPartitions) {
+		return nil
+	}
+	for _, filter := range limitingFilters(scan.Scan) {
+		filter = operands(filter, "AND")[0]
+		values := literalValues(filter)
+		if len(values) > 0 && strings.HasPrefix(filter, columns[0]+" ") && ratio(int64(len(values)), read) <= in.Limit(pruningMaxWanted) {
+			miss := &pruningMiss{pruningCase: pruningCase{cause: pruningLiteralList, column: columns[0], predicate: filter}, sure: true}
+			miss.learnValues([]string{filter})
+			miss.evidence = []string{fmt.Sprintf("The filter %s names %s, yet the scan read %s.",
+				planText(filter), count(len(values), "value"), count(read, "partition"))}
+			return miss
+		}
+	}
+	return nil
+}
+
+// literalValues returns the values of "c = v", "c IN (v,w)" or "c INSET v, w",
+// or nil if the plan does not show them all.
+func literalValues(condition string) []string {
+	m := literalTest.FindStringSubmatch(condition)
+	if m == nil {
+		return nil
+	}
+	list := strings.TrimSuffix(strings.TrimPrefix(m[2], "("), ")")
+	if lower := strings.ToLower(list); strings.ContainsAny(list, "()") || strings.Contains(list, "...") ||
+		strings.Contains(lower, "subquery") || strings.Contains(lower, "dynamicpruning") {
+		return nil
+	}
+	if m[1] == "=" {
+		return []string{list}
+	}
+	return listItems(list)
+}
+
+// keptShare is the share of a scan's rows that got past a filter. Rows that a
+// stage counted before it failed are no fair sample.
+func keptShare(run *spark.Run, scan pruningScan, filter *spark.Operator) (float64, bool) {
+	kept, counted := filter.Metrics[metricRows]
+	read := scan.Metrics[metricRows]
+	return ratio(kept, read), counted && read > 0 && (scan.query.Status == spark.Succeeded || stagesSucceeded(run, filter))
+}
+
+func stagesSucceeded(run *spark.Run, op *spark.Operator) bool {
+	stages := stagesOf(run, op)
+	return len(stages) > 0 && !slices.ContainsFunc(stages, func(s *spark.Stage) bool { return s.Status != spark.Succeeded })
+}
+
+func keptSentence(scan pruningScan, filter *spark.Operator) string {
+	kept, read := filter.Metrics[metricRows], scan.Metrics[metricRows]
+	return fmt.Sprintf("The filter kept %s of the %s read (%.1f%%).", count(kept, "row"), count(read, "row"), 100*ratio(kept, read))
+}
+
+// planText marks expressions from a plan inside a sentence.
+func planText(expressions ...string) string {
+	short := make([]string, len(expressions))
+	for i, expression := range expressions {
+		short[i] = shortened(expression, 160)
+	}
+	return code(short...)
+}

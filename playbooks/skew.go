@@ -1,0 +1,230 @@
+package playbooks
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+const skewID = "skew"
+
+var (
+	skewWeight       = newWeight(skewID, 0.1)
+	skewMinTimeRatio = diagnose.Threshold{Playbook: skewID, Name: "min_time_ratio", Default: 2,
+		Meaning: "The slowest task's time against the median's. It is low because a task's fixed costs hide part of the difference; the data must differ too."}
+	skewMinDataRatio = diagnose.Threshold{Playbook: skewID, Name: "min_data_ratio", Default: 3,
+		Meaning: "The slowest task's rows or bytes against the median's. Hashing well-spread keys gives well under 2."}
+)
+
+var skew = diagnose.Playbook{
+	ID:         skewID,
+	Summary:    "A few tasks that get far more data than the rest, and hold up or fail their stage",
+	Thresholds: []diagnose.Threshold{skewWeight.seconds, skewWeight.share, skewMinTimeRatio, skewMinDataRatio},
+	Needs:      []spark.Part{spark.PartStages, spark.PartTasks},
+	ByHand:     true,
+	Check:      checkSkew,
+	Measure:    measureTail,
+}
+
+func checkSkew(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result {
+	if in.Run == nil {
+		return skewByHand(in)
+	}
+	return walkStages(in, skewWeight, func(t *trail, s *spark.Stage) diagnose.Result {
+		return skewWalk(in, earlier, t, s)
+	})
+}
+
+func skewWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, s *spark.Stage) diagnose.Result {
+	run, page := in.Run, stagePage(in.Run, s)
+	if narrow := foundAt(earlier, s.ID, parallelismID); narrow != nil {
+		t.answer(ownedQuestion, true, page, narrow.Title+".")
+		return t.found()
+	}
+	plan := planOfStage(run, s)
+	load, known := measureLoad(run, s, plan)
+	if !known {
+		return tasksUnknown(t, run, s)
+	}
+	if !t.answer(tailQuestion, skewHoldsUp(in, s, load), page, tailEvidence(s, load)...) {
+		return t.found()
+	}
+	if load.state == spark.Running && load.hot.bytes == 0 && load.hot.rows == 0 {
+		return t.notChecked(skewDataQuestion, page,
+			fmt.Sprintf("Stage %d has a long task that has not ended, and only the driver's own UI shows how much such a task has read.", s.ID))
+	}
+	evidence := []string{load.dataSentence()}
+	rival := slowWithoutData(s, load)
+	if rival != nil {
+		evidence = append(evidence, fmt.Sprintf("Task %d ran for %s on little data, so the data does not explain the time.", rival.Index, span(rival.Metrics.RunTime)))
+	}
+	if !t.answer(skewDataQuestion, load.skewed(in) && rival == nil, page, evidence...) {
+		return t.found()
+	}
+
+	c := newSkewCase(run, s, plan, load)
+	where := c.locate(run, plan, load)
+	t.answer(skewKeyQuestion, true, queryPage(run, plan.query), where.evidence...)
+	if plan.query != nil && c.cause != skewInput {
+		t.hotKeys(in, c)
+		t.statement(in, plan.query)
+	}
+
+	finding := warningAt(run, s, fmt.Sprintf("%s in stage %d: %s", c.headline(), s.ID, load.summary(s)))
+	finding.Table, finding.Columns, finding.Chart = c.table, where.columns, diagnose.ChartTaskTimes
+	finding.Evidence = slices.Concat(evidence, tailEvidence(s, load), where.evidence, []string{stageSentence(run, s)})
+	if load.task != nil && load.task.Metrics.DiskSpill > 0 {
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("That task spilled %s to disk.", size(load.task.Metrics.DiskSpill)))
+	}
+	finding.Cost = max(finding.Cost, load.hot.time)
+	finding.Fixes, finding.Verify = skewFixes(in, c), skewVerify
+	if load.state == spark.Running || load.perPartition {
+		finding.Confidence = diagnose.Likely
+	}
+	if load.state == spark.Failed && run.Outcome().State == spark.OutcomeFailed {
+		finding.Severity = diagnose.Critical
+	}
+	if cause := foundAt(earlier, s.ID, "join-explosion"); cause != nil && cause.Severity != diagnose.Info && load.wroteMore() {
+		finding.CausedBy = cause.Playbook
+	} else if cause := foundAt(earlier, s.ID, pruningID); cause != nil && c.cause == skewInput {
+		finding.CausedBy = cause.Playbook
+	}
+	return t.found(finding)
+}
+
+const skewVerify = "On this stage's page in the next run, Max under Summary Metrics should be within about twice the Median, for both Duration and the size read. " +
+	"Then drop any memory that was added for it."
+
+// tasksUnknown ends a walk at a stage with no task figures.
+func tasksUnknown(t *trail, run *spark.Run, s *spark.Stage) diagnose.Result {
+	if s.Status == spark.Failed && s.TasksDone == 0 {
+		t.answer(tailQuestion, false, stagePage(run, s), "None of its tasks finished.")
+		return t.found()
+	}
+	reason := fmt.Sprintf("The single tasks of stage %d were not read.", s.ID)
+	if s.TasksDone == 0 {
+		reason = fmt.Sprintf("No task of stage %d has finished, so there is nothing to compare with.", s.ID)
+	}
+	return t.notChecked(tailQuestion, stagePage(run, s), reason)
+}
+
+// longTail is the test of task times that a person's figures get too.
+func longTail(in diagnose.Input, load taskLoad) bool {
+	return load.hot.time.Seconds() >= in.Limit(skewWeight.seconds) && load.timeRatio() >= in.Limit(skewMinTimeRatio)
+}
+
+// skewHoldsUp reports whether a stage's slow tasks cost the run real time, or failed it.
+func skewHoldsUp(in diagnose.Input, s *spark.Stage, load taskLoad) bool {
+	if load.state == spark.Failed {
+		return true
+	}
+	if !longTail(in, load) || load.state == spark.Running && load.perPartition {
+		return false
+	}
+	run, lost := in.Run, load.hot.time-load.typical.time
+	if load.state == spark.Succeeded {
+		slots := max(1, slotsDuring(run, s))
+		// Empty tasks pull the median down, and cost nothing while the others fill the cores.
+		if load.typical.rows == 0 && slowTasks(s, load) >= slots {
+			return false
+		}
+		// A long task among many waves of others delays nothing.
+		if load.hot.time < run.Elapsed(s)/5 {
+			return false
+		}
+		lost = max(lost, (s.Total.RunTime-time.Duration(s.TasksDone)*load.typical.time)/time.Duration(slots))
+	}
+	return ratio(lost, max(1, workingTime(run))) >= in.Limit(skewWeight.share)
+}
+
+// slowTasks counts the tasks that took at least half as long as the worst.
+func slowTasks(s *spark.Stage, load taskLoad) int {
+	half := max(load.hot.time/2, (load.hot.time+load.typical.time)/2)
+	slow := len(slices.DeleteFunc(slices.Clone(s.Slowest), func(task spark.Task) bool { return task.Metrics.RunTime < half }))
+	switch {
+	case s.Spread == nil:
+	case s.Spread.P75.RunTime >= half:
+		slow = max(slow, s.TasksDone/4)
+	case s.Spread.P95.RunTime >= half:
+		slow = max(slow, s.TasksDone/20)
+	}
+	return max(1, slow)
+}
+
+// slowWithoutData returns a task that was as slow as the worst with ordinary
+// data, as in a first wave on cold JVMs, or nil.
+func slowWithoutData(s *spark.Stage, load taskLoad) *spark.Task {
+	for i := range s.Slowest {
+		other := portionOf(s.Slowest[i].Metrics)
+		if load.state == spark.Succeeded && other.time >= load.hot.time*3/4 && load.hot.dataRatio(other) >= 3 && other.dataRatio(load.typical) < 2 {
+			return &s.Slowest[i]
+		}
+	}
+	return nil
+}
+
+func tailEvidence(s *spark.Stage, load taskLoad) []string {
+	evidence := []string{load.timeSentence()}
+	if slow := slowTasks(s, load); load.state != spark.Succeeded {
+		evidence = append(evidence, fmt.Sprintf("%d of %s finished.", min(s.TasksDone, s.Tasks), count(s.Tasks, "task")))
+	} else if slow > 1 && load.timeRatio() >= 2 {
+		evidence = append(evidence, fmt.Sprintf("At least %d of the %s were nearly as slow.", slow, count(s.Tasks, "task")))
+	}
+	return evidence
+}
+
+func newSkewCase(run *spark.Run, s *spark.Stage, plan stagePlan, load taskLoad) skewCase {
+	c := skewCase{query: plan.query, stage: s, tasks: s.Tasks, slots: slotsDuring(run, s)}
+	c.weigh(load)
+	return c
+}
+
+func (c *skewCase) weigh(load taskLoad) {
+	c.hotBytes, c.medianBytes, c.hotRows, c.medianRows = load.hot.bytes, load.typical.bytes, load.hot.rows, load.typical.rows
+	// Salted keys land in partitions at random, so twice as many as would fit
+	// keeps two from doubling one task. More only repeat a join's other side.
+	const fewest, most = 8, 256
+	pieces := min(2*load.hot.dataRatio(load.typical), float64(max(4*c.slots, 2*c.tasks, 32)))
+	c.salts = min(most, max(fewest, 1<<int(math.Ceil(math.Log2(pieces)))))
+}
+
+// summary completes a title.
+func (l taskLoad) summary(s *spark.Stage) string {
+	which := fmt.Sprintf("one of %s", count(s.Tasks, "task"))
+	if s.Tasks == 1 {
+		which = "its only task"
+	}
+	data := times(l.hot.dataRatio(l.typical)) + " the median's data"
+	if l.perPartition || l.typical.rows == 0 {
+		data = count(l.hot.rows, "row")
+	}
+	switch l.state {
+	case spark.Failed:
+		return fmt.Sprintf("%s had %s and failed", which, data)
+	case spark.Running:
+		return fmt.Sprintf("%s has %s and is still running after %s", which, data, span(l.hot.time))
+	}
+	return fmt.Sprintf("%s had %s and ran for %s", which, data, span(l.hot.time))
+}
+
+// measureTail gives the figures by which a stage's slow tasks are judged.
+func measureTail(found diagnose.Finding, faulty, run *spark.Run) []diagnose.Figure {
+	s := counterpart(faulty, found.Stage, run)
+	if s == nil {
+		return nil
+	}
+	var figures []diagnose.Figure
+	if s.Spread != nil && s.Status == spark.Succeeded {
+		most, median := portionOf(s.Spread.Max), portionOf(s.Spread.Median)
+		figures = append(figures,
+			diagnose.Figure{Name: "Task time, max / median", Value: span(most.time) + " / " + span(median.time)},
+			diagnose.Figure{Name: "Task data, max / median", Value: size(most.bytes) + " / " + size(median.bytes)})
+	}
+	return append(figures,
+		diagnose.Figure{Name: "Failed tasks", Value: fmt.Sprint(s.TasksFailed)},
+		diagnose.Figure{Name: "Stage time", Value: span(run.Elapsed(s))})
+}

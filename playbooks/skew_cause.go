@@ -1,0 +1,180 @@
+package playbooks
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// skewPlace is where in the job the uneven data comes together.
+type skewPlace struct {
+	evidence []string
+	// columns holds every bare name that the key goes by.
+	columns []string
+}
+
+var sortOrder = regexp.MustCompile(` (ASC|DESC)( NULLS (FIRST|LAST))?$`)
+
+// locate fills in the operator and the keys.
+func (c *skewCase) locate(run *spark.Run, plan stagePlan, load taskLoad) skewPlace {
+	switch {
+	case !load.shuffled:
+		return c.locateInput(plan)
+	case plan.query == nil:
+		return c.locateRDD(run)
+	case len(plan.feeds) == 0:
+		return skewPlace{evidence: []string{"The stage reads a shuffle that its query's plan does not show."}}
+	}
+	feed, certain := hotFeed(plan, load)
+	consumer := plan.consumerOf(feed)
+	keys := slices.Clone(feed.Keys)
+	for i, key := range keys {
+		keys[i] = sortOrder.ReplaceAllString(key, "")
+	}
+	var source *spark.Operator
+	c.keys, source = traceToSource(keys, feed.Operator)
+	c.columns = keyColumns(c.keys, feed.Operator)
+	from := sourcesOf(feed.Operator, "its input")
+	if c.table = soleTable(feed.Operator); source != nil {
+		c.table = source.Scan.Table
+	} else {
+		// The keys are computed on the way, so only the plan's names for them mean anything.
+		c.keys, c.columns = keys, keyColumns(keys, feed.Operator)
+	}
+	place := skewPlace{columns: appendNew(keyColumns(keys, feed.Operator), c.columns...)}
+
+	c.operator = feed.Operator
+	what := "a shuffle of"
+	switch {
+	case feed.Exchange.Partitioning == "range":
+		c.cause, what = skewRange, "a sort of"
+	case consumer == nil && len(keys) > 0:
+		c.cause, what = skewRepartition, "a repartition of"
+	case consumer == nil:
+	case consumer.Join != nil:
+		c.locateJoin(run, feed, consumer, certain, &place)
+		return place
+	case consumer.Kind == spark.KindWindow:
+		c.cause, c.operator, what = skewWindow, consumer.Operator, "a window over"
+	default:
+		c.cause, c.operator, what = skewAggregate, consumer.Operator, "an aggregate of"
+	}
+	sentence := fmt.Sprintf("The stage runs %s %s", what, from)
+	if len(c.keys) > 0 {
+		sentence += fmt.Sprintf(" by %s, so all rows with one value of it go to one task", planText(c.keys...))
+	}
+	place.evidence = []string{sentence + "."}
+	return place
+}
+
+// hotFeed picks the shuffle that holds the hot task's rows. Spark records
+// sizes by task and by shuffle, never by both, so this is the one with most
+// rows. It is certain when no other is large enough.
+func hotFeed(plan stagePlan, load taskLoad) (*node, bool) {
+	rows := func(feed *node) int64 { return feed.Metrics[metricShuffleRows] }
+	feeds := slices.Clone(plan.feeds)
+	slices.SortStableFunc(feeds, func(a, b *node) int { return cmp.Compare(rows(b), rows(a)) })
+	surplus := load.hot.rows - load.typical.rows
+	if len(feeds) == 1 || rows(feeds[1]) < surplus {
+		return feeds[0], true
+	}
+	bytes := func(feed *node) int64 { return feed.Metrics[metricShuffleBytes] }
+	if surplus = load.hot.bytes - load.typical.bytes; (bytes(feeds[0]) < surplus) != (bytes(feeds[1]) < surplus) {
+		return slices.MaxFunc(feeds[:2], func(a, b *node) int { return cmp.Compare(bytes(a), bytes(b)) }), true
+	}
+	return feeds[0], false
+}
+
+func (c *skewCase) locateJoin(run *spark.Run, feed, join *node, certain bool, place *skewPlace) {
+	side := feed
+	for side.parent.Operator != join.Operator {
+		side = side.parent
+	}
+	c.cause, c.operator, c.joinType = skewJoin, join.Operator, join.Join.Type
+	c.hotLeft = join.Children[0] == side.Operator
+	other, otherKeys := join.Children[0], join.Keys
+	if c.hotLeft {
+		other, otherKeys = join.Children[len(join.Children)-1], join.Join.RightKeys
+	}
+	c.otherTable = soleTable(other)
+	c.otherKeys, _ = traceToSource(otherKeys, other)
+	c.otherBytes = beneath(other, spark.KindSort, spark.KindAQERead).Metrics[metricDataSize]
+
+	hotName := sourcesOf(side.Operator, "one side")
+	place.evidence = []string{fmt.Sprintf("The stage runs a %s join of %s with %s on %s, so all rows with one value of it go to one task.",
+		join.Join.Strategy, hotName, sourcesOf(other, "the other side"), planText(c.keys...))}
+	if certain {
+		place.evidence = append(place.evidence, fmt.Sprintf("The hot keys are in %s: the other side is too small to fill that task.", hotName))
+	} else {
+		place.evidence = append(place.evidence, fmt.Sprintf("The hot keys are probably in %s, the side with more rows; Spark does not record which.", hotName))
+		place.columns = appendNew(place.columns, keyColumns(otherKeys, other)...)
+	}
+	if join.Join.SkewHandled {
+		place.evidence = append(place.evidence, "AQE split some partitions of this join, and not enough.")
+	} else if !boolSetting(run, c.query, "spark.sql.adaptive.skewJoin.enabled", true) || !adaptive(run, c.query) {
+		place.evidence = append(place.evidence, "AQE's handling of skewed joins was off.")
+	}
+}
+
+func (c *skewCase) locateInput(plan stagePlan) skewPlace {
+	c.cause = skewInput
+	from := "its input"
+	if scan := plan.mainScan(); scan != nil {
+		c.operator, c.table, from = scan.Operator, scan.Scan.Table, sourcesOf(scan.Operator, from)
+	}
+	if plan.highest(spark.KindCacheScan) != nil {
+		from = "cached data"
+	}
+	return skewPlace{evidence: []string{fmt.Sprintf("The stage reads %s with no shuffle before it, so it is the files or partitions there that are uneven.", from)}}
+}
+
+var rddShuffleCall = regexp.MustCompile(`^(\w+By(Key)?|\w*[jJ]oin|cogroup|groupWith|distinct|repartition\w*|subtract|intersection) at `)
+
+func (c *skewCase) locateRDD(run *spark.Run) skewPlace {
+	c.cause = skewRDD
+	// In Scala the call that shuffled names an RDD of this stage. PySpark has
+	// the name only in the call site of the stage before.
+	var sites []string
+	if job := run.JobOf(c.stage.ID); job != nil {
+		for _, id := range slices.Backward(slices.Sorted(slices.Values(job.Stages))) {
+			if before := run.Stage(id); before != nil && id < c.stage.ID && (len(c.stage.Parents) == 0 || slices.Contains(c.stage.Parents, id)) {
+				sites = append(sites, before.CallSite)
+				break
+			}
+		}
+	}
+	for _, rdd := range c.stage.RDDs {
+		if !strings.Contains(rdd.CallSite, "NativeMethodAccessorImpl") {
+			sites = slices.Insert(sites, 0, rdd.CallSite)
+		}
+	}
+	for _, site := range sites {
+		if m := rddShuffleCall.FindStringSubmatch(site); m != nil {
+			c.rddOperation = m[1]
+			return skewPlace{evidence: []string{fmt.Sprintf("The stage reads the shuffle of %s, so all rows with one key go to one task.", code(site))}}
+		}
+	}
+	return skewPlace{evidence: []string{fmt.Sprintf("The stage reads an RDD shuffle before %s, so all rows with one key go to one task.", code(c.stage.CallSite))}}
+}
+
+// headline starts a title.
+func (c skewCase) headline() string {
+	what := map[skewCause]string{
+		skewJoin: "join on", skewAggregate: "aggregate by", skewWindow: "window by", skewRepartition: "repartition by", skewRange: "sort by",
+	}[c.cause]
+	switch {
+	case c.cause == skewInput:
+		return "Uneven input"
+	case c.cause == skewRDD && c.rddOperation != "":
+		return "Skewed " + code(c.rddOperation)
+	case what == "":
+		return "Skewed shuffle"
+	case len(c.columns) == 0:
+		return "Skewed " + strings.Fields(what)[0]
+	}
+	return "Skewed " + what + " " + code(shortened(strings.Join(c.columns, ", "), 50))
+}

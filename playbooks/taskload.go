@@ -1,0 +1,268 @@
+package playbooks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// portion is one task's time and data.
+type portion struct {
+	time        time.Duration
+	bytes, rows int64
+	// written counts the rows that it put out, which a join or an explode can
+	// make uneven on their own.
+	written int64
+}
+
+func portionOf(m spark.Metrics) portion {
+	return portion{m.RunTime, m.InputBytes + m.ShuffleReadBytes, m.InputRows + m.ShuffleReadRows, m.ShuffleWriteRows + m.OutputRows}
+}
+
+// dataRatio is how many times another task's data this one had, by whichever
+// measure differs most: rows of one key compress well, and an aggregate's few
+// rows can be huge. Amounts too small to cost time do not count.
+func (p portion) dataRatio(other portion) float64 {
+	const fewRows, fewBytes, fewWritten = 500, 128 * kib, 100_000
+	most := 1.0
+	for _, measure := range [][3]int64{{p.rows, other.rows, fewRows}, {p.bytes, other.bytes, fewBytes}, {p.written, other.written, fewWritten}} {
+		if measure[0] >= measure[2] {
+			most = max(most, ratio(measure[0], max(1, measure[1])))
+		}
+	}
+	return most
+}
+
+// taskLoad sets a stage's worst task against a typical one.
+type taskLoad struct {
+	hot, typical portion
+	// task is the worst one. It is nil where only quantiles were read.
+	task *spark.Task
+	// state is that task's: Succeeded, Failed or Running.
+	state spark.Status
+	// estimated says that its data is what no other task accounts for.
+	estimated bool
+	// perPartition says that typical is a mean over the shuffle's partitions,
+	// because no task is a fair sample.
+	perPartition bool
+	shuffled     bool
+}
+
+// measureLoad reports false where the stage's tasks were not read.
+func measureLoad(run *spark.Run, s *spark.Stage, plan stagePlan) (taskLoad, bool) {
+	l := taskLoad{state: spark.Succeeded, shuffled: len(plan.feeds) > 0 && s.Total.InputRows == 0 || s.Total.ShuffleReadRows > s.Total.InputRows}
+	if s.Spread != nil {
+		l.hot, l.typical = portionOf(s.Spread.Max), portionOf(s.Spread.Median)
+	}
+	if len(s.Slowest) > 0 {
+		l.task = &s.Slowest[0]
+		l.hot = portionOf(l.task.Metrics)
+	}
+	if unfinished, state := unfinishedTasks(s); len(unfinished) > 0 {
+		stuck := l.withUnfinished(run, s, plan, unfinished, state)
+		if s.Spread == nil || state == spark.Failed || stuck.hot.time > l.hot.time {
+			return stuck, stuck.typical != portion{}
+		}
+	}
+	if s.Spread == nil {
+		return l, false
+	}
+	if few := len(s.Slowest); few == s.TasksDone && few > 1 && few <= 4 {
+		// With so few, Spark's median can be the hot task itself.
+		l.typical = portionOf(s.Slowest[1+(few-1)/2].Metrics)
+	}
+	if plan.coalesced() && s.Status == spark.Succeeded {
+		l.allowForCoalescing(run, s, plan)
+	}
+	return l, true
+}
+
+// allowForCoalescing corrects for AQE, which packs partitions into tasks up to
+// a target size. Below that size tasks differ by chance; a task well above it
+// is one partition, and is to be compared with the other partitions.
+func (l *taskLoad) allowForCoalescing(run *spark.Run, s *spark.Stage, plan stagePlan) {
+	feed := plan.mainFeed()
+	if feed == nil || feed.Exchange.Partitions < 2 {
+		return
+	}
+	target := sizeSetting(run, plan.query, "spark.sql.adaptive.advisoryPartitionSizeInBytes", 1, 64*mib)
+	if boolSetting(run, plan.query, "spark.sql.adaptive.coalescePartitions.parallelismFirst", true) {
+		least := sizeSetting(run, plan.query, "spark.sql.adaptive.coalescePartitions.minPartitionSize", 1, mib)
+		target = max(least, min(target, s.Total.ShuffleReadBytes/int64(max(1, slotsAt(run, s.Submitted)))))
+	}
+	switch others := int64(feed.Exchange.Partitions - 1); {
+	case l.hot.bytes <= target*5/4:
+		if s.Tasks <= 4 {
+			l.typical.bytes, l.typical.rows, l.typical.written = l.hot.bytes, l.hot.rows, l.hot.written
+		}
+	case s.Tasks <= 2 && l.hot.dataRatio(l.typical) < 3:
+		all := portionOf(s.Total)
+		l.perPartition = true
+		l.typical = portion{(all.time - l.hot.time) / time.Duration(others), (all.bytes - l.hot.bytes) / others, (all.rows - l.hot.rows) / others, (all.written - l.hot.written) / others}
+	}
+}
+
+// unfinishedTasks returns the tasks that keep a stage from ending, the worst
+// first. A dying executor takes innocent tasks with it, so of failed tasks only
+// those that failed most often count.
+func unfinishedTasks(s *spark.Stage) ([]spark.Task, spark.Status) {
+	if s.Status == spark.Running {
+		return s.RunningTasks, spark.Running
+	}
+	if !overloaded(s) {
+		return nil, spark.Succeeded
+	}
+	blame := map[int]int{}
+	worst := map[int]spark.Task{}
+	most := 0
+	for _, task := range s.FailedTasks {
+		if slices.ContainsFunc(s.Slowest, func(done spark.Task) bool { return done.Index == task.Index }) {
+			continue
+		}
+		blame[task.Index]++
+		most = max(most, blame[task.Index])
+		if kept, seen := worst[task.Index]; !seen || task.Metrics.ShuffleReadBytes > kept.Metrics.ShuffleReadBytes {
+			worst[task.Index] = task
+		}
+	}
+	var tasks []spark.Task
+	for index, task := range worst {
+		if blame[index] == most {
+			tasks = append(tasks, task)
+		}
+	}
+	slices.SortFunc(tasks, func(a, b spark.Task) int {
+		return cmp.Or(cmp.Compare(b.Metrics.ShuffleReadBytes, a.Metrics.ShuffleReadBytes), cmp.Compare(b.Duration, a.Duration), cmp.Compare(a.ID, b.ID))
+	})
+	return tasks, spark.Failed
+}
+
+// withUnfinished makes an unfinished task the hot one. Such a task reports
+// little or nothing of what it read, but the shuffle's size is known: what the
+// finished tasks did not read is waiting for the others.
+func (l taskLoad) withUnfinished(run *spark.Run, s *spark.Stage, plan stagePlan, unfinished []spark.Task, state spark.Status) taskLoad {
+	l.task, l.state = &unfinished[0], state
+	l.hot = portionOf(l.task.Metrics)
+	l.hot.time = l.task.Duration
+	if state == spark.Running {
+		l.hot.time = asOf(run).Sub(l.task.Launched)
+	}
+	bytes, rows := shuffleInto(run, s, plan)
+	left := int64(s.Tasks - s.TasksDone)
+	if bytes == 0 || left <= 0 || s.Attempt > 0 {
+		return l
+	}
+	l.shuffled = true
+	if s.Spread == nil {
+		l.typical, l.perPartition = portion{bytes: bytes / int64(s.Tasks), rows: rows / int64(s.Tasks)}, true
+		return l
+	}
+	bytes, rows = bytes-s.Total.ShuffleReadBytes, rows-s.Total.ShuffleReadRows
+	for _, task := range slices.Concat(s.FailedTasks, s.RunningTasks) {
+		bytes, rows = bytes+task.Metrics.ShuffleReadBytes, rows+task.Metrics.ShuffleReadRows
+	}
+	suspects := min(left, int64(len(unfinished)))
+	ordinary, large := left-suspects, s.Spread.P75
+	// With many tasks to come, a small error in their size would pass for a hot one.
+	if surplus := bytes - ordinary*large.ShuffleReadBytes; surplus > bytes/2 && surplus/suspects > l.hot.bytes {
+		l.hot.bytes, l.hot.rows, l.estimated = surplus/suspects, max(l.hot.rows, (rows-ordinary*large.ShuffleReadRows)/suspects), true
+	}
+	return l
+}
+
+// shuffleInto returns the size of the shuffles that a stage reads, or 0.
+func shuffleInto(run *spark.Run, s *spark.Stage, plan stagePlan) (bytes, rows int64) {
+	for _, feed := range plan.feeds {
+		bytes, rows = bytes+feed.Metrics[metricShuffleBytes], rows+feed.Metrics[metricShuffleRows]
+	}
+	if plan.query != nil {
+		return bytes, rows
+	}
+	parents := s.Parents
+	if job := run.JobOf(s.ID); len(parents) == 0 && job != nil && len(job.Stages) == 2 && s.ID == slices.Max(job.Stages) {
+		parents = []int{slices.Min(job.Stages)}
+	}
+	for _, id := range parents {
+		parent := run.Stage(id)
+		if parent == nil || parent.Attempt > 0 {
+			return 0, 0
+		}
+		bytes, rows = bytes+parent.Total.ShuffleWriteBytes, rows+parent.Total.ShuffleWriteRows
+	}
+	return bytes, rows
+}
+
+func (l taskLoad) timeRatio() float64 {
+	return ratio(l.hot.time, max(time.Millisecond, l.typical.time))
+}
+
+// skewed reports whether the worst task had far more data than a typical one.
+func (l taskLoad) skewed(in diagnose.Input) bool {
+	return l.hot.dataRatio(l.typical) >= in.Limit(skewMinDataRatio)
+}
+
+// subject starts a sentence about the worst task.
+func (l taskLoad) subject() string {
+	if l.task == nil {
+		return "The slowest task"
+	}
+	return fmt.Sprintf("Task %d", l.task.Index)
+}
+
+func (l taskLoad) timeSentence() string {
+	against := fmt.Sprintf(", against a median of %s (%s).", span(l.typical.time), times(l.timeRatio()))
+	if l.perPartition {
+		against = "."
+	}
+	switch l.state {
+	case spark.Failed:
+		if l.perPartition {
+			return l.subject() + " ran out of memory or disk."
+		}
+		return fmt.Sprintf("%s never finished, while the median task took %s.", l.subject(), span(l.typical.time))
+	case spark.Running:
+		return l.subject() + " is still running after " + span(l.hot.time) + against
+	}
+	return l.subject() + " ran for " + span(l.hot.time) + against
+}
+
+func (l taskLoad) dataSentence() string {
+	amount := func(p portion) string {
+		// Parquet scans on Spark 4.1 count rows, and next to no bytes.
+		if !l.shuffled && l.hot.bytes < l.hot.rows {
+			return count(p.rows, "row")
+		}
+		return fmt.Sprintf("%s (%s)", size(p.bytes), count(p.rows, "row"))
+	}
+	verb, typical := "read", "the median task read"
+	switch {
+	case l.estimated:
+		verb = "has a partition of about"
+	case l.state != spark.Succeeded:
+		verb = "has read at least"
+	}
+	if l.perPartition {
+		typical = "the mean partition holds"
+	}
+	sentence := fmt.Sprintf("%s %s %s; %s %s.", l.subject(), verb, amount(l.hot), typical, amount(l.typical))
+	if l.wroteMore() {
+		sentence += fmt.Sprintf(" It put out %s, against %s.", count(l.hot.written, "row"), count(l.typical.written, "row"))
+	}
+	if l.estimated {
+		sentence += " That size is what the finished tasks left of the shuffle."
+	}
+	return sentence
+}
+
+// wroteMore reports whether it is the task's output that stands out, far more than its input.
+func (l taskLoad) wroteMore() bool {
+	return l.hot.dataRatio(l.typical) > 2*l.readRatio()
+}
+
+func (l taskLoad) readRatio() float64 {
+	return portion{bytes: l.hot.bytes, rows: l.hot.rows}.dataRatio(l.typical)
+}
