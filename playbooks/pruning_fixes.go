@@ -3,9 +3,12 @@ package playbooks
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+	"github.com/sparkdiag/sparkdiag/playbooks/internal/sparksql"
 )
 
 // pruningCause says why a scan read partitions that its query did not want.
@@ -68,12 +71,111 @@ type pruningCase struct {
 	partitionsRead int64
 }
 
-func pruningFixes(_ diagnose.Input, c pruningCase) []diagnose.Fix {
-	column := cmp.Or(c.column, "<partition column>")
-	return []diagnose.Fix{{
-		Title:          fmt.Sprintf("Limit %s to the partitions that the job needs", code(column)),
-		SQL:            fmt.Sprintf("AND %s BETWEEN '%s' AND '%s'", column, cmp.Or(c.from, "<first>"), cmp.Or(c.to, "<last>")),
-		Template:       true,
-		ChangesResults: true,
-	}}
+func pruningFixes(in diagnose.Input, c pruningCase) []diagnose.Fix {
+	u := findSQL(in, c.query, c.table)
+	if c.column == "" && len(c.partitionColumns) > 0 {
+		c.column = c.partitionColumns[0]
+	}
+	if c.cause == pruningNoFilter || in.Run == nil {
+		c.cause = c.causeIn(u)
+	}
+	switch c.cause {
+	case pruningOr:
+		return []diagnose.Fix{u.edit(c.filterFix(
+			fmt.Sprintf("Put the OR in parentheses, so that the filter on %s covers every row", code(c.name())),
+			"AND binds before OR, so today one arm matches rows from every partition. This drops those rows: check that they were not meant."),
+			c.parenthesize)}
+	case pruningEventTime, pruningUDF:
+		return []diagnose.Fix{c.dayRangeFix(u)}
+	case pruningSubquery, pruningJoin:
+		return c.boundsFixes(u)
+	case pruningWindow:
+		return []diagnose.Fix{u.edit(c.filterFix(
+			fmt.Sprintf("Filter on %s below the window, where the table is read", code(c.name())),
+			"The window then sees only those partitions, so a rank, lag or running total that needs older rows changes. Widen the inner filter to as far back as it must look."),
+			c.lowerFilter)}
+	case pruningLiteralList:
+		return []diagnose.Fix{u.edit(c.listRangeFix(), c.rangeBesideList)}
+	}
+	fix := c.filterFix(fmt.Sprintf("Limit %s to the partitions that the job needs", code(c.name())),
+		"Only you know which partitions those are, so I made no edit. Compare the bare column with constants, outside any OR.")
+	return []diagnose.Fix{fix}
+}
+
+// causeIn lets the SQL show what the plan or the person could not.
+func (c pruningCase) causeIn(u userSQL) pruningCause {
+	changes := map[pruningCause]sqlChange{
+		pruningOr: c.parenthesize, pruningSubquery: c.subqueryRange, pruningWindow: c.lowerFilter,
+		pruningLiteralList: c.rangeBesideList, pruningEventTime: c.dayRange(dayForm{}),
+	}
+	// A literal list prunes on most sources, so the text alone cannot blame it.
+	for _, cause := range []pruningCause{c.cause, pruningOr, pruningSubquery, pruningWindow, pruningEventTime} {
+		if change := changes[cause]; change != nil && u.can(change) {
+			return cause
+		}
+	}
+	return c.cause
+}
+
+func (c pruningCase) name() string { return cmp.Or(c.column, "<partition column>") }
+
+func (c pruningCase) columnSQL() string {
+	if c.column == "" {
+		return c.name()
+	}
+	return sparksql.Name(c.column)
+}
+
+// filterFix limits the read to the partitions that the plan's predicate names.
+func (c pruningCase) filterFix(title, note string) diagnose.Fix {
+	fix := diagnose.Fix{Title: title, Note: note, ChangesResults: true}
+	if len(c.values) > 0 && c.listsValues() {
+		return c.withCondition(fix, fmt.Sprintf("%s IN (%s)", c.columnSQL(), quotedList(c.values, sparksql.String)))
+	}
+	fix.Template = true
+	return c.withCondition(fix, fmt.Sprintf("%s BETWEEN '%s' AND '%s'", c.columnSQL(), cmp.Or(c.from, "<first>"), cmp.Or(c.to, "<last>")))
+}
+
+// listsValues reports whether values is all that the predicate wants, not the ends of a range or a part of a long list.
+func (c pruningCase) listsValues() bool {
+	return !slices.ContainsFunc([]string{"<", ">", "...", "NOT "}, func(sign string) bool { return strings.Contains(c.predicate, sign) })
+}
+
+// withCondition gives a condition on the table as SQL and as DataFrame lines.
+func (c pruningCase) withCondition(fix diagnose.Fix, condition string) diagnose.Fix {
+	format := ""
+	if c.scan != nil && c.scan.Scan != nil {
+		format = c.scan.Scan.Format
+	}
+	fix.Template = fix.Template || c.column == "" || c.table == ""
+	fix.SQL = fmt.Sprintf("-- in place of the bare table\n(SELECT * FROM %s WHERE %s)", tableSQL(c.table, format), condition)
+	fix.Snippets = frameLines(c.stage, "Where the table is read; keep the other filters", "pruned",
+		fmt.Sprintf("%s.where(%q)", tableFrame(c.table, format), condition))
+	return fix
+}
+
+func (c pruningCase) listRangeFix() diagnose.Fix {
+	fix := diagnose.Fix{
+		Title: fmt.Sprintf("Add a range on %s beside the IN list", code(c.name())),
+		Note:  "This source did not prune by the list. Keep the IN: the range alone would let in the partitions between.",
+	}
+	if len(c.values) == 0 || !c.listsValues() || !sameWidth(c.values) {
+		fix.Template = true
+		return c.withCondition(fix, c.columnSQL()+" BETWEEN '<lowest in the list>' AND '<highest in the list>'")
+	}
+	return c.withCondition(fix, fmt.Sprintf("%s BETWEEN %s AND %s",
+		c.columnSQL(), sparksql.String(slices.Min(c.values)), sparksql.String(slices.Max(c.values))))
+}
+
+// sameWidth reports whether values sort alike as text, as numbers and as dates.
+func sameWidth(values []string) bool {
+	shape := func(value string) string {
+		return strings.Map(func(r rune) rune {
+			if r >= '0' && r <= '9' {
+				return '0'
+			}
+			return r
+		}, value)
+	}
+	return !slices.ContainsFunc(values, func(v string) bool { return shape(v) != shape(values[0]) || strings.HasPrefix(v, "-") })
 }

@@ -19,7 +19,7 @@ func broadcastHint(table string, keys ...string) sqlChange {
 		var sides []*sparksql.Source
 		for _, sel := range st.Reach() {
 			for _, source := range sel.Sources {
-				if len(sel.Sources) > 1 && onlyReads(source, table) {
+				if len(sel.Sources) > 1 && source.ReadsOnly(table) {
 					sides = append(sides, source)
 				}
 			}
@@ -45,11 +45,6 @@ func broadcastSource(side *sparksql.Source) ([]sparksql.Edit, error) {
 		}
 	}
 	return []sparksql.Edit{side.Select.AddHint("BROADCAST(" + side.Ref() + ")")}, nil
-}
-
-func onlyReads(source *sparksql.Source, table string) bool {
-	tables := source.Tables()
-	return len(tables) > 0 && !slices.ContainsFunc(tables, func(t *sparksql.Source) bool { return !t.Is(table) })
 }
 
 // joinMentions reports whether the join that brings the source in uses one of the columns.

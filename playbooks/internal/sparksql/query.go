@@ -13,6 +13,8 @@ type Query struct {
 	Compound bool
 	// Renamed says that a list in WITH gives its columns other names.
 	Renamed bool
+
+	readings map[string]reading
 }
 
 // Select is one SELECT with its clauses. A clause that it lacks is empty.
@@ -31,8 +33,10 @@ type Select struct {
 	Having   Expr
 	// Tail runs from the first of WINDOW, ORDER BY, DISTRIBUTE BY, LIMIT and the like to the end.
 	Tail Expr
-	// DistributeBy is that clause, with its keywords.
+	// DistributeBy is that clause, without its keywords.
 	DistributeBy Expr
+	// OrderBy holds the terms of that clause.
+	OrderBy []Expr
 	// Odd marks syntax that is not followed here, such as PIVOT or a template block.
 	Odd bool
 }
@@ -63,17 +67,16 @@ func (it Item) Star() (qualifier string, ok bool) {
 	return "", false
 }
 
-// scope is a chain of the names that WITH has defined, innermost first.
+// scope holds the names that one WITH has defined so far, in lower case.
 type scope struct {
-	name  string
-	query *Query
+	names map[string]*Query
 	outer *scope
 }
 
 func (s *scope) find(name string) *Query {
 	for ; s != nil; s = s.outer {
-		if strings.EqualFold(s.name, name) {
-			return s.query
+		if query := s.names[strings.ToLower(name)]; query != nil {
+			return query
 		}
 	}
 	return nil
@@ -123,6 +126,7 @@ func (st *Statement) query(e Expr, names *scope) *Query {
 }
 
 func (st *Statement) with(i, limit int, names *scope) (int, *scope) {
+	names = &scope{map[string]*Query{}, names}
 	for {
 		if st.is(i, "recursive") {
 			i++
@@ -139,7 +143,7 @@ func (st *Statement) with(i, limit int, names *scope) (int, *scope) {
 		}
 		query := st.query(st.slice(body+1, st.partner[body]), names)
 		query.Renamed = st.is(i+1, "(") && body > i+1
-		names = &scope{unquote(st.text(i)), query, names}
+		names.names[strings.ToLower(unquote(st.text(i)))] = query
 		if i = st.next(body); !st.is(i, ",") {
 			return i, names
 		}
@@ -196,13 +200,19 @@ func (st *Statement) selectAt(start, limit int, names *scope) *Select {
 				sel.Tail = st.slice(at, end)
 			}
 			if clause == "distribute" {
-				sel.DistributeBy = st.slice(at, body.to)
+				sel.DistributeBy = st.slice(at+2, body.to)
+			}
+			if clause == "order" {
+				sel.OrderBy = st.slice(at+2, body.to).split(",")
 			}
 		}
 		st.subqueries(body, names)
 	}
-	for i := start; i < end; i = st.next(i) {
+	for i := start; i < end; i++ {
 		sel.Odd = sel.Odd || st.code[i].kind == kindLogic || st.is(i, "|>") || i == start+1 && st.is(i, "transform") && sel.Has("using")
+		if st.is(i, "(") && st.startsQuery(i+1) {
+			i = st.partner[i]
+		}
 	}
 	return sel
 }
@@ -257,4 +267,20 @@ func (sel *Select) Outputs(column string) bool {
 		_, star := it.Star()
 		return star || strings.EqualFold(it.Name(), column)
 	})
+}
+
+// Expands reports whether a * in the SELECT stands for the source's columns,
+// so that a column added to the source would show.
+func (sel *Select) Expands(source *Source) bool {
+	st := sel.st
+	for i := sel.from; i < sel.to; i++ {
+		switch {
+		case st.is(i, "(") && st.startsQuery(i+1):
+			i = st.partner[i]
+		case !st.is(i, "*") || st.is(i-1, "(") && st.is(i-2, "count"):
+		case st.is(i-1, "select", "distinct", "all", ",", "("), st.is(i-1, ".") && source.Called(unquote(st.text(i-2))):
+			return true
+		}
+	}
+	return false
 }

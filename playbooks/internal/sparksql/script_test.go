@@ -70,7 +70,7 @@ func TestSourcesLeadToTables(t *testing.T) {
 	st := parseLast(t, "CREATE OR REPLACE TEMP VIEW v AS SELECT * FROM ${db}.orders;\nINSERT OVERWRITE TABLE ads.out WITH orders AS (SELECT * FROM dim.shop) SELECT * FROM v, orders")
 	view, cte := st.Query.Selects[0].Sources[0], st.Query.Selects[0].Sources[1]
 	if !view.Reads("dw.orders") || cte.Reads("dw.orders") || !cte.Reads("shop") || cte.Reads("ods.shop") || st.Target != "ads.out" || len(st.Reach()) != 3 {
-		t.Errorf("view reads %s, WITH reads %s, target %s", texts(view.Tables()), texts(cte.Tables()), st.Target)
+		t.Errorf("the view is %s, WITH is %s, the target is %s", view.Definition().Text(), cte.Definition().Text(), st.Target)
 	}
 }
 

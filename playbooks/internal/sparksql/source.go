@@ -1,9 +1,6 @@
 package sparksql
 
 import (
-	"cmp"
-	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -135,92 +132,4 @@ func (s *Source) Qualify(column string) string {
 		return Name(column)
 	}
 	return s.Ref() + "." + Name(column)
-}
-
-var variable = regexp.MustCompile(`\$\{.*?\}|\{\{.*?\}\}|\{.*?\}|\$\w+|%\(\w+\)s`)
-
-// Is reports whether the source names this table of a plan. Either name may
-// lack its database, and a variable stands for any text.
-func (s *Source) Is(table string) bool {
-	return s.Query == nil && SameTable(s.Table, table)
-}
-
-// SameTable compares a name in the user's text with one in a plan.
-func SameTable(written, planned string) bool {
-	if written == "" || planned == "" {
-		return false
-	}
-	if format, path, ok := strings.Cut(written, "."); ok && strings.Contains(path, "/") && !strings.Contains(format, "/") {
-		return strings.HasSuffix(strings.TrimRight(planned, "/"), strings.TrimRight(path, "/"))
-	}
-	a := strings.Split(strings.ToLower(variable.ReplaceAllString(written, "*")), ".")
-	b := strings.Split(strings.ToLower(planned), ".")
-	for n := 1; n <= min(len(a), len(b)); n++ {
-		pattern, part := a[len(a)-n], b[len(b)-n]
-		head, _, wild := strings.Cut(pattern, "*")
-		tail := pattern[strings.LastIndex(pattern, "*")+1:]
-		if pattern != part && (!wild || !strings.HasPrefix(part, head) || !strings.HasSuffix(part, tail)) {
-			return false
-		}
-	}
-	return true
-}
-
-// Definition returns the query behind a source: its subquery, its entry in
-// WITH, or the view that an earlier statement of the script defines.
-func (s *Source) Definition() *Query {
-	if s.Query != nil {
-		return s.Query
-	}
-	views := s.st.Script.views[strings.ToLower(s.Table)]
-	before, _ := slices.BinarySearchFunc(views, s.st.start(), func(view *Statement, at int) int { return cmp.Compare(view.start(), at) })
-	if before == 0 {
-		return nil
-	}
-	return views[before-1].Query
-}
-
-// Tables returns the sources that name real tables and whose rows flow into s.
-func (s *Source) Tables() []*Source {
-	var tables []*Source
-	seen := map[*Query]bool{}
-	var visit func(*Source)
-	visit = func(s *Source) {
-		query := s.Definition()
-		if query == nil {
-			tables = append(tables, s)
-			return
-		}
-		if !seen[query] {
-			seen[query] = true
-			for _, sel := range query.Selects {
-				for _, source := range sel.Sources {
-					visit(source)
-				}
-			}
-		}
-	}
-	visit(s)
-	return tables
-}
-
-// Reads reports whether rows of the table flow into s.
-func (s *Source) Reads(table string) bool {
-	return slices.ContainsFunc(s.Tables(), func(t *Source) bool { return t.Is(table) })
-}
-
-// Reach returns the SELECTs that run with the statement: its own, and those of
-// the script's views that it reads.
-func (st *Statement) Reach() []*Select {
-	selects := slices.Clone(st.Selects)
-	seen := map[*Statement]bool{st: true}
-	for i := 0; i < len(selects); i++ {
-		for _, source := range selects[i].Sources {
-			if view := source.Definition(); view != nil && !seen[view.st] {
-				seen[view.st] = true
-				selects = append(selects, view.st.Selects...)
-			}
-		}
-	}
-	return selects
 }

@@ -1,0 +1,257 @@
+package playbooks
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/playbooks/internal/sparksql"
+)
+
+// pruningBounds is where the wanted partition values come from. Their range is
+// implied by the IN or the join that it is added beside, so no row changes.
+type pruningBounds struct {
+	site sparksql.Expr
+	// column is the partition column as the site spells it.
+	column string
+	// value is an expression over from, which is a FROM clause with its filters.
+	value, from string
+	// standalone says that from means the same in a session of its own.
+	standalone bool
+}
+
+func (b pruningBounds) query(aggregate string) string {
+	return fmt.Sprintf("(SELECT %s(%s) FROM %s)", aggregate, b.value, b.from)
+}
+
+func (b pruningBounds) between(low, high string) string {
+	return fmt.Sprintf("%s >= %s AND %[1]s <= %[3]s", b.column, low, high)
+}
+
+func (c pruningCase) boundsFixes(u userSQL) []diagnose.Fix {
+	find, beside := c.subqueryBounds, "IN (subquery)"
+	if c.cause == pruningJoin || !u.can(c.subqueryRange) && u.can(rangeFrom(c.joinBounds)) {
+		find, beside = c.joinBounds, "join"
+	}
+	b := pruningBounds{column: c.columnSQL(), value: "<column>", from: tableSQL(c.otherTable, "")}
+	if c.otherColumn != "" {
+		b.value = sparksql.Name(c.otherColumn)
+	}
+	fix := c.withCondition(diagnose.Fix{
+		Title:    fmt.Sprintf("Add the range of wanted %s values beside the %s", code(c.name()), beside),
+		Note:     "Spark works out the two bounds first and prunes by them. Keep the " + beside + ": the range alone would let in the partitions between. It assumes that both columns have the same type.",
+		Template: c.otherTable == "" || c.otherColumn == "",
+	}, b.between(b.query("min"), b.query("max")))
+	if fix = u.edit(fix, rangeFrom(find)); fix.Diff == "" {
+		if u.statement == nil {
+			fix = noted(fix, "Repeat any filter of the other side in both bounds, or the range will be wider than it need be.")
+		}
+		return []diagnose.Fix{fix}
+	}
+	fixes := []diagnose.Fix{fix}
+	all, _ := find(u.statement)
+	b = all[0]
+	low, high := "min_"+variableName(c.column), "max_"+variableName(c.column)
+	if len(all) > 1 || u.statement.InProgram() || u.statement.View || strings.Contains(b.from, ";") ||
+		strings.Contains(u.statement.Script.Text, low) || strings.Contains(u.statement.Script.Text, high) {
+		return fixes
+	}
+	fixes = append(fixes, u.edit(diagnose.Fix{
+		Title: "Keep the same bounds in variables",
+		Note:  "SET stores the subquery's text and runs nothing, so the variables take no quotes. In quotes they would be compared as text, and return wrong rows without an error.",
+	}, func(st *sparksql.Statement) ([]sparksql.Edit, error) {
+		sets := []string{"SET hivevar:" + low + " = " + b.query("min"), "SET hivevar:" + high + " = " + b.query("max")}
+		return append(st.Surround(sets, nil), b.site.And(b.between("${hivevar:"+low+"}", "${hivevar:"+high+"}"))...), nil
+	}))
+	if b.standalone {
+		fixes = append(fixes, b.shellFix(u, low, high))
+	}
+	return fixes
+}
+
+func (b pruningBounds) shellFix(u userSQL, low, high string) diagnose.Fix {
+	fix := u.edit(diagnose.Fix{
+		Title: "Work out the bounds in the shell and pass them with `--hivevar`",
+		Note:  "Plain values prune on every source, and take one pair of quotes. Save the SQL as `job.sql`. It assumes that the other table does not change between the two steps.",
+	}, func(*sparksql.Statement) ([]sparksql.Edit, error) {
+		return b.site.And(b.between("'${hivevar:"+low+"}'", "'${hivevar:"+high+"}'")), nil
+	})
+	query := fmt.Sprintf("SELECT min(%s), max(%[1]s) FROM %s", b.value, b.from)
+	fix.Snippets = []diagnose.Snippet{{Language: "shell", Code: fmt.Sprintf(`bounds=$(spark-sql -S -e %s) || exit 1
+%[2]s=$(echo "$bounds" | tail -n 1 | cut -f 1)
+%[3]s=$(echo "$bounds" | tail -n 1 | cut -f 2)
+spark-sql --hivevar %[2]s="$%[2]s" --hivevar %[3]s="$%[3]s" -f job.sql`, shellWord(query), low, high)}}
+	return fix
+}
+
+func shellWord(text string) string {
+	if !strings.ContainsAny(text, "\"$`\\!") {
+		return `"` + text + `"`
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+var notInVariableName = regexp.MustCompile(`\W+`)
+
+func variableName(column string) string { return notInVariableName.ReplaceAllString(column, "_") }
+
+func (c pruningCase) subqueryRange(st *sparksql.Statement) ([]sparksql.Edit, error) {
+	return rangeFrom(c.subqueryBounds)(st)
+}
+
+func rangeFrom(find func(*sparksql.Statement) ([]pruningBounds, error)) sqlChange {
+	return func(st *sparksql.Statement) ([]sparksql.Edit, error) {
+		all, err := find(st)
+		var edits []sparksql.Edit
+		for _, b := range all {
+			if condition := b.between(b.query("min"), b.query("max")); !strings.Contains(st.Script.Text, b.site.Text()+" AND "+condition) {
+				edits = append(edits, b.site.And(condition)...)
+			}
+		}
+		return edits, err
+	}
+}
+
+func (c pruningCase) subqueryBounds(st *sparksql.Statement) ([]pruningBounds, error) {
+	sites, err := c.sites(st, func(s pruningSite) bool {
+		in, ok := c.in(s)
+		return ok && in.Right[0].Query() != nil
+	})
+	if len(sites) == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("I found no %s outside an OR", code(c.column+" IN (SELECT …)")))
+	}
+	var all []pruningBounds
+	for _, site := range sites[:min(len(sites), pruningMaxSites)] {
+		in, _ := c.in(site)
+		query := in.Right[0].Query()
+		if err := errors.Join(steadyValues(query), uncorrelated(query, site.source.Select)); err != nil {
+			return nil, err
+		}
+		b := pruningBounds{site.Expr, in.Left.Flat(), "wanted", "(" + query.Flat() + ") AS bounds (wanted)", standalone(st, query.Expr, query)}
+		sel := query.Selects[0]
+		if _, bare := firstItem(sel).Column(); bare && query.Expr == sel.Expr && !sel.From.Empty() && sel.GroupBy == nil && sel.Having.Empty() && sel.Tail.Empty() {
+			b.value, b.from = firstItem(sel).Flat(), sel.From.Through(sel.Expr).Flat()
+		}
+		all = append(all, b)
+	}
+	return all, nil
+}
+
+// pruningMaxSites bounds the work on generated SQL. The sites past it stay as they are, which is safe.
+const pruningMaxSites = 50
+
+func firstItem(sel *sparksql.Select) sparksql.Item {
+	if len(sel.Items) == 0 {
+		return sparksql.Item{}
+	}
+	return sel.Items[0]
+}
+
+// steadyValues declines a query that could give the bounds other values than it gives the IN.
+func steadyValues(query *sparksql.Query) error {
+	words := append([]string{"row_number", "first", "last", "any_value"}, unstableWords...)
+	// The top few of a sorted column are the same every time.
+	sel := query.Selects[0]
+	if len(sel.OrderBy) == 0 || len(sel.Items) != 1 || !sel.OrderBy[0].Mentions(sel.Items[0].Name()) || sel.From.Has("limit") {
+		words = append(words, "limit")
+	}
+	if !repeatable(query, words...) {
+		return fmt.Errorf("the subquery on line %d may return other values each time that it runs", query.Line())
+	}
+	return nil
+}
+
+func uncorrelated(query *sparksql.Query, outer *sparksql.Select) error {
+	for _, sel := range query.Selects {
+		for _, column := range sel.Columns() {
+			named := func(s *sparksql.Source) bool { return s.Called(column.Qualifier) }
+			if slices.ContainsFunc(outer.Sources, named) && !slices.ContainsFunc(sel.Sources, named) {
+				return fmt.Errorf("the subquery on line %d uses %s from outside, so it has no single range", query.Line(), code(column.Text()))
+			}
+		}
+	}
+	return nil
+}
+
+// standalone reports whether a text needs nothing from the script: no WITH
+// entry, view, variable, current database or table that the script writes.
+func standalone(st *sparksql.Statement, text sparksql.Expr, query *sparksql.Query) bool {
+	words := text.Words()
+	return !text.HasVariable() &&
+		!slices.ContainsFunc(query.Inputs(), func(q *sparksql.Query) bool { return !text.Contains(q.Expr) }) &&
+		!slices.ContainsFunc(st.Earlier(), func(earlier *sparksql.Statement) bool {
+			target := strings.ToLower(earlier.Target[strings.LastIndexByte(earlier.Target, '.')+1:])
+			return earlier.Has("use", "function") || slices.Contains(words, target)
+		})
+}
+
+// joinBounds takes the values from the other side of an equi-join on the partition column.
+func (c pruningCase) joinBounds(st *sparksql.Statement) ([]pruningBounds, error) {
+	read := func(s pruningSite) (own, value sparksql.Expr, other *sparksql.Source) {
+		equal, ok := s.Comparison()
+		if !ok || equal.Operator != "=" {
+			return own, value, nil
+		}
+		if own, value = equal.Left, equal.Right[0]; sourceOf(own, s.source.Select) != s.source {
+			own, value = value, own
+		}
+		other = sourceOf(value, s.source.Select)
+		if sourceOf(own, s.source.Select) != s.source || !s.only(own, c.column) || other == s.source {
+			other = nil
+		}
+		return own, value, other
+	}
+	sites, err := c.sites(st, func(s pruningSite) bool { _, _, other := read(s); return other != nil })
+	if err != nil {
+		return nil, err
+	}
+	site, err := theOne(narrowed(sites, func(s pruningSite) bool { _, _, other := read(s); return other.Reads(c.otherTable) }),
+		"join condition on "+code(c.column))
+	if err != nil {
+		return nil, err
+	}
+	own, value, other := read(site)
+	sel := site.source.Select
+	filters := sel.Where.Conjuncts()
+	for _, source := range sel.Sources {
+		// A join that keeps the table's unmatched rows needs all of its partitions.
+		keeps := source.Join == "full" || (source == site.source) == (source.Join == "right") && slices.Contains([]string{"left", "right", "anti"}, source.Join)
+		if source.On.Contains(site.Expr) && keeps {
+			return nil, fmt.Errorf("the join on line %d keeps the table's unmatched rows, so it needs every partition", source.Line())
+		}
+		if source.On.Contains(site.Expr) {
+			filters = append(filters, source.On.Conjuncts()...)
+		}
+	}
+	if query := other.Definition(); query != nil {
+		if err := steadyValues(query); err != nil {
+			return nil, err
+		}
+	}
+	b := pruningBounds{site.Expr, own.Flat(), value.Flat(), other.Flat(), standalone(st, other.Expr, other.Definition())}
+	// Past an outer join, a filter such as IS NULL also passes rows that the other side never had.
+	inner := !slices.ContainsFunc(sel.Sources, func(s *sparksql.Source) bool { return s.Join == "right" || s.Join == "full" }) && other.Join != "left"
+	keyword := " WHERE "
+	for _, filter := range filters {
+		if inner && sourceOf(filter, sel) == other && !filter.Has("select") && !filter.Has(unstableWords...) {
+			b.from, keyword = b.from+keyword+operand(filter, filter.Flat()), " AND "
+			b.standalone = b.standalone && !filter.HasVariable()
+		}
+	}
+	return []pruningBounds{b}, nil
+}
+
+// sourceOf returns the one source that qualifies every column of e, or nil.
+func sourceOf(e sparksql.Expr, sel *sparksql.Select) *sparksql.Source {
+	columns := e.Columns()
+	for _, source := range sel.Sources {
+		if len(columns) > 0 && !slices.ContainsFunc(columns, func(c sparksql.Column) bool { return !source.Called(c.Qualifier) }) {
+			return source
+		}
+	}
+	return nil
+}

@@ -1,0 +1,185 @@
+package playbooks
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/playbooks/internal/sparksql"
+)
+
+const compactDay = "20060102"
+
+var (
+	dayColumnName  = regexp.MustCompile(`(?i)^(?:pt|p)$|(?:^|_)(?:dt|ds|d|ymd)(?:$|_)|date|day`)
+	timeColumnName = regexp.MustCompile(`(?i)time|(?:^|_)ts$|_at$`)
+)
+
+// dayForm says how the partition column spells a day.
+type dayForm struct {
+	// layout is empty where that is not known. The condition then holds for
+	// 2025-06-29, 20250629 and DATE alike.
+	layout  string
+	example string
+	// parts names the year, month and day columns of a table partitioned so.
+	parts []string
+}
+
+// dayBound is one end of a range: a day, or SQL that gives a DATE.
+type dayBound struct {
+	day time.Time
+	sql string
+}
+
+func (c pruningCase) dayForm(u userSQL) dayForm {
+	var parts []string
+	for _, part := range []string{"year", "month", "day"} {
+		if i := slices.IndexFunc(c.partitionColumns, func(name string) bool { return strings.HasSuffix(strings.ToLower(name), part) }); i >= 0 {
+			parts = append(parts, c.partitionColumns[i])
+		}
+	}
+	if len(parts) == 3 {
+		return dayForm{layout: time.DateOnly, parts: parts}
+	}
+	var texts []string
+	if c.scan != nil && c.scan.Scan != nil {
+		if c.scan.Scan.ColumnTypes[c.column] == "date" {
+			return dayForm{layout: time.DateOnly}
+		}
+		texts = append(texts, c.scan.Scan.Location)
+	}
+	// A UDF is often there because the column has another form than its neighbours.
+	if u.statement != nil && c.cause != pruningUDF {
+		texts = append(texts, u.statement.Flat())
+	}
+	sample := regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(c.column) + ` ?= ?'?(\d{4}-\d\d-\d\d|\d{8})(?:['/)\],]|$)`)
+	if m := sample.FindStringSubmatch(strings.Join(texts, "/")); m != nil {
+		if strings.Contains(m[1], "-") {
+			return dayForm{layout: time.DateOnly, example: m[1]}
+		}
+		return dayForm{layout: compactDay, example: m[1]}
+	}
+	return dayForm{}
+}
+
+// condition compares the partition column with the bounds, widened by a margin of days.
+func (f dayForm) condition(qualify func(string) string, column string, from, to dayBound, margin int) string {
+	left := qualify(column)
+	switch {
+	case f.parts != nil:
+		left = "make_date(" + quotedList(f.parts, qualify) + ")"
+	case f.layout == "":
+		left = digitsOfDay(left)
+	}
+	switch low, high := f.spell(from, -margin), f.spell(to, margin); {
+	case high == "":
+		return left + " >= " + low
+	case low == "":
+		return left + " <= " + high
+	default:
+		return left + " BETWEEN " + low + " AND " + high
+	}
+}
+
+func digitsOfDay(sql string) string { return "left(replace(" + sql + ", '-', ''), 8)" }
+
+func (f dayForm) spell(b dayBound, shift int) string {
+	layout, pattern := cmp.Or(f.layout, compactDay), "yyyyMMdd"
+	if layout == time.DateOnly {
+		pattern = "yyyy-MM-dd"
+	}
+	switch {
+	case !b.day.IsZero():
+		return "'" + b.day.AddDate(0, 0, shift).Format(layout) + "'"
+	case b.sql == "":
+		return ""
+	case shift != 0:
+		b.sql = fmt.Sprintf("date_add(%s, %d)", b.sql, shift)
+	}
+	return fmt.Sprintf("date_format(%s, '%s')", b.sql, pattern)
+}
+
+// margin allows for a partition day that is cut in another time zone, or by arrival.
+func (c pruningCase) margin() int { return oneIf(c.cause != pruningUDF) }
+
+func (c pruningCase) dayRangeFix(u userSQL) diagnose.Fix {
+	form := c.dayForm(u)
+	fix := diagnose.Fix{
+		Title: fmt.Sprintf("Add a range on %s beside the filter on %s", code(c.name()), code(cmp.Or(c.timeColumn, "the event time"))),
+		Note: "The rows stay the same only if each is stored within a day of its event time: the range is a day wider at each end, " +
+			"for time zones and late data. Widen it if data arrives later than that.",
+		ChangesResults: true,
+	}
+	if c.timeColumn == "" {
+		fix.Title = fmt.Sprintf("Add a range on %s beside the filter on the event time", code(c.name()))
+	}
+	if c.cause == pruningUDF {
+		fix.Title = fmt.Sprintf("Filter on %s itself, outside the function", code(c.name()))
+		fix.Note = "Spark cannot prune through the function, and I cannot see inside it. The rows stay the same only if it rewrites the day without shifting it."
+	}
+	switch {
+	case form.example != "":
+		fix = noted(fix, fmt.Sprintf("It assumes that this table writes %s like %s; `SHOW PARTITIONS` will tell.", code(c.name()), form.example))
+	case form.layout == "":
+		fix = noted(fix, fmt.Sprintf("The run does not show whether %s reads 2025-01-31 or 20250131, so the condition takes both.", code(c.name())))
+	}
+	from, _ := time.Parse(time.DateOnly, c.from)
+	to, _ := time.Parse(time.DateOnly, c.to)
+	condition := c.columnSQL() + " BETWEEN '<first>' AND '<last>'"
+	if fix.Template = from.IsZero() && to.IsZero() || !c.holdsDays(form); !fix.Template {
+		condition = form.condition(sparksql.Name, c.column, dayBound{day: from}, dayBound{day: to}, c.margin())
+	}
+	fix = u.edit(c.withCondition(fix, condition), c.dayRange(form))
+	if fix.Diff == "" && !fix.Template {
+		fix = noted(fix, "These are this run's days: compute them as the job computes its own.")
+	}
+	return fix
+}
+
+func (c pruningCase) holdsDays(form dayForm) bool {
+	return form.layout != "" || dayColumnName.MatchString(c.column) && !strings.EqualFold(c.column, "day")
+}
+
+// dayRange takes its bounds from the user's own filter, so that variables stay variables.
+func (c pruningCase) dayRange(form dayForm) sqlChange {
+	return func(st *sparksql.Statement) ([]sparksql.Edit, error) {
+		sites, err := c.sites(st, func(s pruningSite) bool { from, to := c.dayBounds(s); return from != to || from != dayBound{} })
+		if err != nil {
+			return nil, err
+		}
+		if !c.holdsDays(form) {
+			return nil, fmt.Errorf("I cannot tell that %s holds a day", code(c.column))
+		}
+		if len(sites) == 0 {
+			return nil, fmt.Errorf("I found no filter that compares %s with a day that I can read", code(cmp.Or(c.timeColumn, c.column)))
+		}
+		var edits []sparksql.Edit
+		for len(sites) > 0 {
+			// Bounds go together only where they limit one column in one clause.
+			first, n := sites[0], 0
+			var from, to dayBound
+			for ; n < len(sites) && sites[n].source == first.source && clauseOf(sites[n]) == clauseOf(first) && sites[n].Mentions(first.Columns()[0].Name); n++ {
+				low, high := c.dayBounds(sites[n])
+				from, to = cmp.Or(from, low), cmp.Or(to, high)
+			}
+			if condition := form.condition(first.source.Qualify, c.column, from, to, c.margin()); !strings.Contains(clauseOf(first).Text(), condition) {
+				edits = append(edits, sites[n-1].And(condition)...)
+			}
+			sites = sites[n:]
+		}
+		return edits, nil
+	}
+}
+
+func clauseOf(s pruningSite) sparksql.Expr {
+	for _, source := range s.source.Select.Sources {
+		if source.On.Contains(s.Expr) {
+			return source.On
+		}
+	}
+	return s.source.Select.Where
+}
