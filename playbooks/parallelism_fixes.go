@@ -1,7 +1,11 @@
 package playbooks
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
@@ -64,9 +68,158 @@ type parallelismCase struct {
 	bytes int64
 }
 
-func parallelismFixes(_ diagnose.Input, c parallelismCase) []diagnose.Fix {
-	return []diagnose.Fix{{
-		Title: fmt.Sprintf("Spread the stage's input over %s", count(c.wanted, "task")),
-		SQL:   fmt.Sprintf("/*+ REPARTITION(%d) */", c.wanted),
-	}}
+const (
+	parallelismCoalescing = "spark.sql.adaptive.coalescePartitions.enabled"
+	// Files under the first size are small, and the second is the size to aim for instead.
+	parallelismSmallFile = 16 * mib
+	parallelismGoodFile  = 64 * mib
+)
+
+func parallelismFixes(in diagnose.Input, c parallelismCase) []diagnose.Fix {
+	c.wanted = max(c.wanted, c.tasks+1)
+	if c.stage != nil && c.query == nil {
+		return c.rddFixes()
+	}
+	u := findSQL(in, c.query, c.table)
+	if c.cause == parallelismUnknown && in.Run == nil && u.can(c.spreadUnderExplode) {
+		c.cause = parallelismExplode
+	}
+	var fixes []diagnose.Fix
+	switch c.cause {
+	case parallelismExplode:
+		fixes = append(fixes, c.explodeFix(u))
+		if c.coalesced || in.Run == nil {
+			fixes = append(fixes, c.coalescingFixes(in, u)...)
+		}
+	case parallelismAQE:
+		fixes = c.coalescingFixes(in, u)
+	case parallelismCoalesce:
+		fixes = append(fixes, c.coalesceFix(u))
+	case parallelismRepartition:
+		fixes = append(fixes, c.repartitionFix(u))
+	case parallelismShufflePartitions:
+		fixes = append(fixes, u.configure(diagnose.Fix{
+			Title:    fmt.Sprintf("Raise `spark.sql.shuffle.partitions` to %d", c.wanted),
+			Note:     "It applies to every shuffle of the job.",
+			Settings: map[string]string{"spark.sql.shuffle.partitions": strconv.Itoa(c.wanted)},
+		}))
+	case parallelismUnsplittable:
+		spread := noted(c.spreadReadFix(u), "The reading itself, with its filters, stays as narrow as the files make it.")
+		fixes = append(fixes, spread, c.upstreamFix())
+	case parallelismFewSplits:
+		fixes = append(c.splitSizeFixes(u), c.spreadReadFix(u))
+	case parallelismJDBC:
+		fixes = append(fixes, c.jdbcFix())
+	case parallelismWindow:
+		fixes = append(fixes, diagnose.Fix{
+			Title: "Give the window a PARTITION BY, or do without it",
+			Note: "No edit is safe: a window over all rows runs in one task whatever the settings, and PARTITION BY restarts it for each key. " +
+				"For a grand total, join a one-row aggregate instead. For unique ids that need no order, use `monotonically_increasing_id()`. For the top rows, use ORDER BY with LIMIT.",
+			SQL: "OVER (PARTITION BY <key> ORDER BY <order>)", Template: true, ChangesResults: true,
+		})
+	case parallelismSinglePartition:
+		fixes = append(fixes, diagnose.Fix{
+			Title: "Keep the bulk of the rows out of the step that runs on one partition",
+			Note: "No edit is safe: a LIMIT, or an aggregate with no GROUP BY, brings its rows to one task. Do the costly work before it, " +
+				"take a sample in place of a large LIMIT, or use `approx_count_distinct` or `percentile_approx`.",
+			SQL: "FROM " + tableSQL(c.table, c.format) + " TABLESAMPLE (<n> PERCENT)", Template: true, ChangesResults: true,
+		})
+	default:
+		fixes = append(fixes, noted(c.spreadReadFix(u), "The run does not show why the stage is narrow; this helps if it reads the table itself."))
+	}
+	return readyFirst(fixes)
+}
+
+func (c parallelismCase) hint() string { return fmt.Sprintf("REPARTITION(%d)", c.wanted) }
+
+func (c parallelismCase) explodeFix(u userSQL) diagnose.Fix {
+	generator := "the explode"
+	if c.operator != nil && c.operator.Kind == spark.KindGenerate {
+		generator = cmp.Or(c.operator.Arguments, generator)
+	}
+	fix := diagnose.Fix{
+		Title:    fmt.Sprintf("Put %s on the subquery under the explode", code("/*+ "+c.hint()+" */")),
+		Note:     "Keep the number, or AQE merges the partitions again. On the outer SELECT the hint would act after the explode.",
+		SQL:      fmt.Sprintf("-- on the SELECT that feeds %s\nSELECT /*+ %s */", strings.Join(strings.Fields(generator), " "), c.hint()),
+		Snippets: frameLines(c.stage, "Just before "+generator, "spread", fmt.Sprintf("df.repartition(%d)", c.wanted)),
+	}
+	return c.keepingFiles(u, fix, c.spreadUnderExplode)
+}
+
+// keepingFiles makes a change that widens the stage, with a repartition before
+// the write where each new task would leave a small file.
+func (c parallelismCase) keepingFiles(u userSQL, fix diagnose.Fix, widen sqlChange) diagnose.Fix {
+	if c.write == nil || c.stage == nil {
+		return u.edit(fix, widen)
+	}
+	written := c.stage.Total.OutputBytes
+	if c.stage.Status != spark.Succeeded || written == 0 {
+		return u.edit(noted(fix, "Each task writes its own file: repartition before the write if they come out small."), widen)
+	}
+	if written/int64(c.wanted) >= parallelismSmallFile {
+		return u.edit(fix, widen)
+	}
+	files := ceilDiv(written, parallelismGoodFile)
+	hint := fmt.Sprintf("REPARTITION(%d)", files)
+	both := bothChanges(widen, outputHint(hint))
+	why := fmt.Sprintf("keeps the %s of output in %s, not %d small ones.", size(written), count(files, "file"), c.wanted)
+	if u.can(both) {
+		return u.edit(noted(fix, "The "+code(hint)+" on the last SELECT "+why), both)
+	}
+	return u.edit(noted(fix, fmt.Sprintf("A `repartition(%d)` just before the write %s", files, why)), widen)
+}
+
+// coalescingFixes stops AQE merging the stage's input: for one statement, then for the job.
+func (c parallelismCase) coalescingFixes(in diagnose.Input, u userSQL) []diagnose.Fix {
+	off, on := map[string]string{parallelismCoalescing: "false"}, map[string]string{parallelismCoalescing: "true"}
+	statement := u.edit(diagnose.Fix{
+		Title:    "Switch off AQE's coalescing for this statement only",
+		Note:     "Each of its shuffles then keeps all of `spark.sql.shuffle.partitions`, and a write after one leaves as many files. The SET must be in force when the rows are computed, not when a view is defined.",
+		SQL:      setStatements(off)[0] + ";\n-- the statement\n" + setStatements(on)[0] + ";",
+		Snippets: programLines(c.stage, "Around the action that runs the query", confLines(off, on, "#"), confLines(off, on, "//")),
+	}, setAround(off, on))
+	job := diagnose.Fix{Title: "Switch off AQE's coalescing for the whole job", Note: "Every small shuffle then runs as many small tasks.", Settings: off}
+	switch {
+	case in.Run == nil || c.bytes == 0:
+	case sparkAtLeast(in.Run, 3, 2):
+		job.Title = "Let AQE keep one task per core in the whole job"
+		job.Note = "Every shuffle of the job is then cut finer, which can mean more output files."
+		job.Settings = map[string]string{
+			"spark.sql.adaptive.coalescePartitions.parallelismFirst": "true",
+			"spark.sql.adaptive.coalescePartitions.minPartitionSize": sizeValue(min(mib, max(kib, c.bytes/int64(c.wanted)))),
+		}
+	default:
+		job.Title = fmt.Sprintf("Keep AQE from going below %s in the whole job", count(c.wanted, "partition"))
+		job.Settings = map[string]string{"spark.sql.adaptive.coalescePartitions.minPartitionNum": strconv.Itoa(c.wanted)}
+	}
+	return []diagnose.Fix{statement, u.configure(job)}
+}
+
+func (c parallelismCase) coalesceFix(u userSQL) diagnose.Fix {
+	n := max(1, c.tasks)
+	if c.operator != nil {
+		if asked, err := strconv.Atoi(strings.TrimSpace(c.operator.Arguments)); err == nil {
+			n = asked
+		}
+	}
+	return u.edit(diagnose.Fix{
+		Title:    fmt.Sprintf("Use `repartition(%d)` in place of `coalesce(%[1]d)`", n),
+		Note:     "The number of files stays the same, and the work before it runs wide again. It costs one shuffle of the result, and the rows lose their order.",
+		SQL:      fmt.Sprintf("SELECT /*+ REPARTITION(%d) */", n),
+		Snippets: frameLines(c.stage, fmt.Sprintf("In place of df.coalesce(%d)", n), "result", fmt.Sprintf("df.repartition(%d)", n)),
+	}, renumberHint([]string{"COALESCE"}, n, n))
+}
+
+func (c parallelismCase) repartitionFix(u userSQL) diagnose.Fix {
+	var keys []string
+	asked := c.tasks
+	if c.operator != nil && c.operator.Exchange != nil {
+		keys, asked = c.operator.Keys, cmp.Or(c.operator.Exchange.Partitions, asked)
+	}
+	frame := strings.Join(slices.Concat([]string{strconv.Itoa(c.wanted)}, spelt(keys, func(key string) string { return "expr(" + strconv.Quote(key) + ")" })), ", ")
+	return c.keepingFiles(u, diagnose.Fix{
+		Title:    fmt.Sprintf("Raise the repartition from %d to %d", asked, c.wanted),
+		SQL:      fmt.Sprintf("SELECT /*+ REPARTITION(%s) */", strings.Join(slices.Concat([]string{strconv.Itoa(c.wanted)}, keys), ", ")),
+		Snippets: frameLines(c.stage, fmt.Sprintf("In place of the repartition to %d", asked), "spread", "df.repartition("+frame+")"),
+	}, renumberHint([]string{"REPARTITION", "REPARTITION_BY_RANGE"}, asked, c.wanted))
 }

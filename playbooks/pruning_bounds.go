@@ -125,7 +125,7 @@ func (c pruningCase) subqueryBounds(st *sparksql.Statement) ([]pruningBounds, er
 		return nil, cmp.Or(err, fmt.Errorf("I found no %s outside an OR", code(c.column+" IN (SELECT …)")))
 	}
 	var all []pruningBounds
-	for _, site := range sites[:min(len(sites), pruningMaxSites)] {
+	for _, site := range sites[:min(len(sites), maxEditSites)] {
 		in, _ := c.in(site)
 		query := in.Right[0].Query()
 		if err := errors.Join(steadyValues(query), uncorrelated(query, site.source.Select)); err != nil {
@@ -140,9 +140,6 @@ func (c pruningCase) subqueryBounds(st *sparksql.Statement) ([]pruningBounds, er
 	}
 	return all, nil
 }
-
-// pruningMaxSites bounds the work on generated SQL. The sites past it stay as they are, which is safe.
-const pruningMaxSites = 50
 
 func firstItem(sel *sparksql.Select) sparksql.Item {
 	if len(sel.Items) == 0 {

@@ -3,10 +3,12 @@ package playbooks
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+	"github.com/sparkdiag/sparkdiag/playbooks/internal/sparksql"
 )
 
 // skewCause says what brought so many rows to one task.
@@ -72,9 +74,139 @@ type skewCase struct {
 func skewKeyQuery(c skewCase) string {
 	keys := cmp.Or(strings.Join(c.keys, ", "), "<key>")
 	return fmt.Sprintf("SELECT %s, count(*) AS row_count\nFROM %s\nGROUP BY %s\nORDER BY row_count DESC\nLIMIT 20",
-		keys, cmp.Or(c.table, "<table>"), keys)
+		keys, tableSQL(c.table, c.format()), keys)
 }
 
-func skewFixes(_ diagnose.Input, c skewCase) []diagnose.Fix {
-	return []diagnose.Fix{{Title: "Find the hot keys", SQL: skewKeyQuery(c), Template: c.table == "" || len(c.keys) == 0}}
+func skewFixes(in diagnose.Input, c skewCase) []diagnose.Fix {
+	c.salts, c.tasks = max(c.salts, 2), max(c.tasks, c.slots, 2)
+	if len(c.keys) == 0 {
+		c.keys = spelt(c.columns, sparksql.Name)
+	}
+	if c.stage != nil && c.query == nil || c.cause == skewRDD {
+		return c.rddFixes()
+	}
+	u := findSQL(in, c.query, c.table)
+	hot := readHotKeys(in.Answers[skewHotKeys], c)
+	var fixes []diagnose.Fix
+	switch c.cause {
+	case skewJoin:
+		fixes = c.joinFixes(in, u, hot)
+	case skewAggregate:
+		fixes = append(fixes, c.twoPhaseFix(u))
+	case skewWindow:
+		fixes = append(fixes, c.windowFix(hot))
+	case skewRepartition:
+		fixes = append(fixes, c.rangeFix(u))
+	case skewRange:
+		fixes = append(fixes, c.tieBreakFix(u))
+	case skewInput:
+		spread := noted(spreadRead(c.stage, c.table, c.format(), c.tasks), "The reading itself stays uneven.")
+		return readyFirst([]diagnose.Fix{u.edit(spread, spreadTable(c.table, fmt.Sprintf("REPARTITION(%d)", c.tasks))), {
+			Title: "Have the producer write files or partitions of even size",
+			Note:  "One task must read the whole of a gzip file, a row group, a JDBC range or a Kafka partition.",
+		}})
+	}
+	if len(hot.rows) == 0 {
+		fixes = append(fixes, c.keyQueryFix(hot))
+	}
+	return readyFirst(fixes)
+}
+
+func (c skewCase) keyQueryFix(hot hotKeys) diagnose.Fix {
+	fix := diagnose.Fix{
+		Title: "Find the hot keys",
+		Note:  "The History Server holds no key values. Add the job's own filters, so that it counts the same rows.",
+		SQL:   skewKeyQuery(c), Template: c.table == "" || len(c.keys) == 0,
+	}
+	if c.cause == skewJoin {
+		fix = noted(fix, "Paste the result into the thread and I will salt only those keys.")
+	}
+	return noted(fix, hot.problem)
+}
+
+// scan returns the plan's scan of the hot table, or nil.
+func (c skewCase) scan() *spark.Scan {
+	if c.query != nil {
+		for op := range c.query.Plan.All() {
+			if op.Scan != nil && sourceName(op) == c.table {
+				return op.Scan
+			}
+		}
+	}
+	return nil
+}
+
+func (c skewCase) format() string {
+	if scan := c.scan(); scan != nil {
+		return scan.Format
+	}
+	return ""
+}
+
+func (c skewCase) keySQL() string { return cmp.Or(strings.Join(c.keys, ", "), "<key>") }
+
+func (c skewCase) keyName() string {
+	if len(c.columns) == 0 {
+		return "the key"
+	}
+	return code(c.columns...)
+}
+
+func (c skewCase) windowFix(hot hotKeys) diagnose.Fix {
+	keep := "<the key is not a hot one>"
+	if len(hot.rows) > 0 && len(c.keys) > 0 {
+		keep = "(" + hot.test(c.keys, sparksql.String) + ") IS NOT TRUE"
+	}
+	return diagnose.Fix{
+		Title: fmt.Sprintf("Keep the hot values of %s out of the window, or split them upstream", c.keyName()),
+		Note: "No edit is safe: a window needs all rows of a key in one task, so neither salt nor AQE helps. If the hot key is NULL or a placeholder, " +
+			"leave it out of the window or give such rows real keys upstream. If only the latest row of each key is kept, `max_by` in a GROUP BY needs no window.",
+		SQL: "-- below the window\nWHERE " + keep, Template: true, ChangesResults: true,
+	}
+}
+
+func (c skewCase) rddFixes() []diagnose.Fix {
+	n := strconv.Itoa(c.salts)
+	reduce := diagnose.Fix{
+		Title: "Reduce in two phases, with a salt of " + n,
+		Note: "It holds where the values of a key can be combined in any order and grouping, as for a sum or a maximum. " +
+			"The salt is a hash of the value, not a random number, so a retried task sends each record the same way.",
+		Snippets: programLines(c.stage, "In place of "+cmp.Or(c.rddOperation, "the shuffle")+"; combine merges two values", `import zlib
+totals = (pairs.map(lambda kv: ((kv[0], zlib.crc32(repr(kv[1]).encode()) % `+n+`), kv[1]))
+          .reduceByKey(combine)
+          .map(lambda kv: (kv[0][0], kv[1]))
+          .reduceByKey(combine))`, `val totals = pairs.map { case (k, v) => ((k, Math.floorMod(v.##, `+n+`)), v) }
+  .reduceByKey(combine)
+  .map { case ((k, _), v) => (k, v) }
+  .reduceByKey(combine)`),
+	}
+	broadcast := diagnose.Fix{
+		Title: "Join through a broadcast variable, with no shuffle",
+		Note:  "It holds for an inner join whose smaller side fits in the memory of the driver and of each executor.",
+		Snippets: programLines(c.stage, "In place of large.join(small)", `lookup = sc.broadcast(small.groupByKey().mapValues(list).collectAsMap())
+joined = large.flatMap(lambda kv: [(kv[0], (kv[1], w)) for w in lookup.value.get(kv[0], [])])`,
+			`val lookup = sc.broadcast(small.groupByKey().collect().toMap)
+val joined = large.flatMap { case (k, v) => lookup.value.getOrElse(k, Nil).map(w => (k, (v, w))) }`),
+	}
+	spread := diagnose.Fix{
+		Title:    fmt.Sprintf("Spread the records evenly over %s", count(c.tasks, "task")),
+		Note:     "It holds where the work that follows does not need a key's records together.",
+		Snippets: frameLines(c.stage, "Before the costly step", "spread", fmt.Sprintf("rdd.repartition(%d)", c.tasks)),
+	}
+	operation := strings.ToLower(c.rddOperation)
+	switch {
+	case c.cause == skewInput || strings.Contains(operation, "partition") || strings.Contains(operation, "sort"):
+		return []diagnose.Fix{spread}
+	case strings.Contains(operation, "join") || strings.Contains(operation, "cogroup"):
+		return []diagnose.Fix{broadcast, c.rddKeysFix()}
+	case operation == "":
+		return []diagnose.Fix{reduce, broadcast, c.rddKeysFix()}
+	}
+	return []diagnose.Fix{reduce, c.rddKeysFix()}
+}
+
+func (c skewCase) rddKeysFix() diagnose.Fix {
+	return diagnose.Fix{Title: "Find the hot keys", Snippets: programLines(c.stage, "On the pairs that enter the shuffle",
+		"hot = pairs.mapValues(lambda _: 1).reduceByKey(lambda a, b: a + b).top(20, key=lambda kv: kv[1])",
+		"val hot = pairs.mapValues(_ => 1L).reduceByKey(_ + _).top(20)(Ordering.by(_._2))")}
 }

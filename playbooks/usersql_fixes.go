@@ -13,6 +13,9 @@ import (
 	"github.com/sparkdiag/sparkdiag/playbooks/internal/sparksql"
 )
 
+// maxEditSites bounds the work on generated SQL. The sites past it stay as they are, which is safe.
+const maxEditSites = 50
+
 // can reports whether the change can be made, for an alternative that is not worth a template.
 func (u userSQL) can(change sqlChange) bool {
 	_, err := u.apply(change)
@@ -67,6 +70,17 @@ func setStatements(settings map[string]string) []string {
 	return statements
 }
 
+func bothChanges(first, second sqlChange) sqlChange {
+	return func(st *sparksql.Statement) ([]sparksql.Edit, error) {
+		edits, err := first(st)
+		if err != nil {
+			return nil, err
+		}
+		more, err := second(st)
+		return append(edits, more...), err
+	}
+}
+
 // readyFirst moves the fixes that can be applied as they are in front of the templates.
 func readyFirst(fixes []diagnose.Fix) []diagnose.Fix {
 	slices.SortStableFunc(fixes, func(a, b diagnose.Fix) int { return oneIf(a.Template) - oneIf(b.Template) })
@@ -116,12 +130,16 @@ func tableFrame(table, format string) string {
 	return fmt.Sprintf("spark.table(%q)", sparksql.TableName(table))
 }
 
-func quotedList(values []string, quote func(string) string) string {
-	quoted := make([]string, len(values))
+func spelt[T any](values []T, spell func(T) string) []string {
+	texts := make([]string, len(values))
 	for i, value := range values {
-		quoted[i] = quote(value)
+		texts[i] = spell(value)
 	}
-	return strings.Join(quoted, ", ")
+	return texts
+}
+
+func quotedList(values []string, quote func(string) string) string {
+	return strings.Join(spelt(values, quote), ", ")
 }
 
 // programLines gives one change in Python and in Scala, under a comment that says where it goes.
@@ -143,12 +161,12 @@ func frameLines(stage *spark.Stage, where, name, value string) []diagnose.Snippe
 }
 
 // confLines sets settings from a program, around an action.
-func confLines(settings, old map[string]string) string {
+func confLines(settings, old map[string]string, comment string) string {
 	set := func(values map[string]string) (lines string) {
 		for _, key := range slices.Sorted(maps.Keys(values)) {
 			lines += "spark.conf.set(" + strconv.Quote(key) + ", " + strconv.Quote(values[key]) + ")\n"
 		}
 		return lines
 	}
-	return set(settings) + "run_the_action()\n" + strings.TrimSuffix(set(old), "\n")
+	return set(settings) + comment + " the write, count or collect goes here\n" + strings.TrimSuffix(set(old), "\n")
 }

@@ -33,8 +33,9 @@ type Select struct {
 	Having   Expr
 	// Tail runs from the first of WINDOW, ORDER BY, DISTRIBUTE BY, LIMIT and the like to the end.
 	Tail Expr
-	// DistributeBy is that clause, without its keywords.
-	DistributeBy Expr
+	// DistributeBy is that clause with its keywords, and DistributeKeys its terms.
+	DistributeBy   Expr
+	DistributeKeys []Expr
 	// OrderBy holds the terms of that clause.
 	OrderBy []Expr
 	// Odd marks syntax that is not followed here, such as PIVOT or a template block.
@@ -200,7 +201,7 @@ func (st *Statement) selectAt(start, limit int, names *scope) *Select {
 				sel.Tail = st.slice(at, end)
 			}
 			if clause == "distribute" {
-				sel.DistributeBy = st.slice(at+2, body.to)
+				sel.DistributeBy, sel.DistributeKeys = st.slice(at, body.to), st.slice(at+2, body.to).split(",")
 			}
 			if clause == "order" {
 				sel.OrderBy = st.slice(at+2, body.to).split(",")

@@ -1,0 +1,280 @@
+package playbooks
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+	"github.com/sparkdiag/sparkdiag/playbooks/internal/sparksql"
+)
+
+const skewRetrySafe = "The salt is a hash of the row's own columns, not `rand()`, so a retried task sends each row the same way."
+
+func (c skewCase) joinFixes(in diagnose.Input, u userSQL, hot hotKeys) []diagnose.Fix {
+	var fixes []diagnose.Fix
+	// An inner join drops NULL keys before the shuffle, so only an outer join can be skewed by them.
+	keepsNulls := !slices.Contains([]string{"Inner", "Cross", "LeftSemi"}, c.joinType)
+	nulls := hot.onlyNull() && keepsNulls && (u.statement == nil || u.can(c.nullsApart))
+	salted := len(hot.rows) > 0 && !nulls && c.repeatsOtherSide()
+	switch {
+	case nulls:
+		fixes = append(fixes, c.nullsFix(u))
+	case salted:
+		fixes = append(fixes, c.saltFix(u, hot))
+	}
+	if c.repeatsOtherSide() {
+		fixes = slices.Concat(fixes, c.broadcastFixes(in, u), c.adaptiveFixes(in, u))
+	}
+	if !salted && !nulls {
+		fixes = append(fixes, c.saltFix(u, hotKeys{}))
+	}
+	if !nulls && keepsNulls && (len(hot.rows) == 0 || !salted) && (u.statement == nil && c.joinType != "" || u.can(c.nullsApart)) {
+		fix := c.nullsFix(u)
+		fix.Title = "If the hot key is NULL, spread those rows over all tasks"
+		fixes = append(fixes, fix)
+	}
+	return fixes
+}
+
+// repeatsOtherSide reports whether the other side's rows may be copied to
+// several tasks. They may not where the join keeps its unmatched rows.
+func (c skewCase) repeatsOtherSide() bool {
+	switch c.joinType {
+	case "", "Inner", "Cross":
+		return true
+	case "RightOuter":
+		return !c.hotLeft
+	case "FullOuter":
+		return false
+	}
+	return c.hotLeft
+}
+
+func (c skewCase) broadcastFixes(in diagnose.Input, u userSQL) []diagnose.Fix {
+	// The hash table takes a few times the rows' size, on the driver and on each executor.
+	limit := 64 * mib
+	if in.Run != nil {
+		heap := sizeSetting(in.Run, nil, "spark.driver.memory", mib, gib)
+		if !isLocal(in.Run) {
+			heap = min(heap, sizeSetting(in.Run, nil, "spark.executor.memory", mib, gib))
+		}
+		limit = min(512*mib, heap/16)
+	}
+	if c.otherBytes == 0 || c.otherBytes > limit {
+		return nil
+	}
+	other := "the other side"
+	if c.otherTable != "" {
+		other = code(c.otherTable)
+	}
+	return []diagnose.Fix{u.edit(diagnose.Fix{
+		Title:    fmt.Sprintf("Broadcast %s (%s), so that the join needs no shuffle", other, size(c.otherBytes)),
+		Note:     "The driver and each executor then hold a copy, so look again if it grows severalfold.",
+		SQL:      fmt.Sprintf("-- name its alias instead, if it has one\nSELECT /*+ BROADCAST(%s) */", tableSQL(c.otherTable, "")),
+		Snippets: frameLines(c.stage, "Join to this in place of the small side", "small", tableFrame(c.otherTable, "")+`.hint("broadcast")`),
+		Template: c.otherTable == "",
+	}, func(st *sparksql.Statement) ([]sparksql.Edit, error) {
+		if join, err := c.findJoin(st); err == nil && (join.other.Join != "" || join.hot == join.other.Select.Sources[1]) {
+			return broadcastSource(join.other)
+		}
+		return broadcastHint(c.otherTable, c.columns...)(st)
+	})}
+}
+
+// adaptiveFixes gives the settings under which AQE would split this run's hot partition.
+func (c skewCase) adaptiveFixes(in diagnose.Input, u userSQL) []diagnose.Fix {
+	const prefix = "spark.sql.adaptive."
+	run := cmp.Or(in.Run, &spark.Run{})
+	if in.Run != nil && (!sparkAtLeast(run, 3, 0) || !c.adaptiveCanSplit(run)) {
+		return nil
+	}
+	settings := map[string]string{}
+	if !adaptive(run, c.query) {
+		settings[prefix+"enabled"] = "true"
+	}
+	if !boolSetting(run, c.query, prefix+"skewJoin.enabled", in.Run != nil) {
+		settings[prefix+"skewJoin.enabled"] = "true"
+	}
+	// AQE looks at one side, through sizes that are rounded by a tenth, so leave it room.
+	if hot := c.hotBytes - c.medianBytes; hot > 0 {
+		if threshold := prefix + "skewJoin.skewedPartitionThresholdInBytes"; sizeSetting(run, c.query, threshold, 1, 256*mib) > hot/2 {
+			settings[threshold] = sizeValue(hot / 4)
+		}
+		if factor := prefix + "skewJoin.skewedPartitionFactor"; 1.5*floatSetting(run, c.query, factor, 5) > ratio(c.hotBytes, max(1, c.medianBytes)) {
+			settings[factor] = "2"
+		}
+		if advisory := prefix + "advisoryPartitionSizeInBytes"; sizeSetting(run, c.query, advisory, 1, 64*mib) > hot/4 {
+			settings[advisory] = sizeValue(hot / int64(min(max(c.salts, 4), 16)))
+		}
+	}
+	if c.feedsKeyedStep(run) {
+		if !sparkAtLeast(run, 3, 3) {
+			return nil
+		}
+		if force := prefix + "forceOptimizeSkewedJoin"; !boolSetting(run, c.query, force, false) {
+			settings[force] = "true"
+		}
+	}
+	if len(settings) == 0 {
+		return nil
+	}
+	fix := diagnose.Fix{Title: "Let AQE split the hot partition", Note: "It needs Spark 3.0 or later.", Settings: settings}
+	if in.Run != nil {
+		fix.Note = fmt.Sprintf("With these values the %s partition counts as skewed, and is cut into pieces. They apply to every join of the job.", size(c.hotBytes))
+	}
+	return []diagnose.Fix{u.configure(fix)}
+}
+
+// adaptiveCanSplit follows Spark's OptimizeSkewedJoin: each side must come
+// straight from a shuffle that the join asked for, and a piece is made of whole map outputs.
+func (c skewCase) adaptiveCanSplit(run *spark.Run) bool {
+	if c.operator == nil || c.operator.Join == nil || len(c.operator.Children) != 2 {
+		return true
+	}
+	if c.operator.Join.Strategy == spark.ShuffledHash && !sparkAtLeast(run, 3, 2) || c.joinType == "ExistenceJoin" {
+		return false
+	}
+	for i, side := range c.operator.Children {
+		for len(side.Children) == 1 && (side.Kind == spark.KindSort || side.Kind == spark.KindAQERead) {
+			side = side.Children[0]
+		}
+		if side.Kind != spark.KindReused && (side.Exchange == nil || strings.HasPrefix(side.Exchange.Origin, "REPARTITION")) {
+			return false
+		}
+		if isHot := (i == 0) == c.hotLeft; isHot && len(side.Stages) == 1 && run.Stage(side.Stages[0]) != nil && run.Stage(side.Stages[0]).Tasks < 2 {
+			return false
+		}
+	}
+	return true
+}
+
+// feedsKeyedStep reports whether a later step of the stage relies on the join's
+// partitioning. AQE then leaves the skew alone, unless it is forced.
+func (c skewCase) feedsKeyedStep(run *spark.Run) bool {
+	if c.stage == nil {
+		return false
+	}
+	steps := operatorsIn(run, c.stage.ID, spark.KindJoin, spark.KindAggregate, spark.KindWindow)
+	return slices.ContainsFunc(steps, func(op *spark.Operator) bool {
+		switch {
+		case op == c.operator:
+			return false
+		case op.Join != nil:
+			return op.Join.Strategy == spark.SortMerge || op.Join.Strategy == spark.ShuffledHash
+		}
+		return op.Kind == spark.KindWindow || len(op.Keys) > 0 && len(op.Children) == 1 && op.Children[0].Kind == spark.KindAggregate
+	})
+}
+
+// saltCount is generous for a few hot keys, whose copies cost little, and frugal when every row is copied.
+func (c skewCase) saltCount(hot hotKeys) int {
+	if len(hot.rows) > 0 {
+		return min(max(4*c.salts, 16), 1024)
+	}
+	return min(max(c.salts, 4), 16)
+}
+
+func (c skewCase) saltFix(u userSQL, hot hotKeys) diagnose.Fix {
+	if !c.repeatsOtherSide() {
+		return diagnose.Fix{
+			Title: "Split the join into an inner join and the unmatched rows",
+			Note:  "No edit is safe: this join keeps the other side's unmatched rows, which salt, a broadcast or AQE would repeat. The inner join can then be salted or split.",
+			SQL:   "SELECT <columns> FROM <hot> h JOIN <other> o ON <keys>\nUNION ALL\nSELECT <columns, NULL for h's> FROM <other> o LEFT ANTI JOIN <hot> h ON <keys>\n-- for a full join, add h's unmatched rows the same way", Template: true,
+		}
+	}
+	// Keys of different types could be hot on one side and not on the other.
+	if slices.ContainsFunc(slices.Concat(c.keys, c.otherKeys), func(key string) bool { return strings.HasPrefix(strings.ToLower(key), "cast(") }) {
+		hot = hotKeys{}
+	}
+	n := c.saltCount(hot)
+	fix := diagnose.Fix{
+		Title: fmt.Sprintf("Salt the join %d ways", n),
+		Note:  fmt.Sprintf("Every row of the other side is repeated %d times; with the hot keys known, only theirs would be.", n),
+	}
+	if len(hot.rows) > 0 {
+		fix.Title = fmt.Sprintf("Salt the %s %d ways", count(len(hot.rows), "hot key"), n)
+		fix.Note = "Only the other side's rows with those keys are repeated. It assumes that the key has the same type on both sides."
+	}
+	fix = noted(fix, skewRetrySafe)
+	keys, otherKeys := c.fragmentKeys()
+	salt := saltOf(hot, keys, c.rowHash(), n, sparksql.String)
+	copies := saltsOf(hot, otherKeys, n, sparksql.String)
+	fix.SQL = fmt.Sprintf("-- in place of the two tables\n(SELECT *, %s AS skew_salt FROM %s) h\n(SELECT *, %s AS skew_salt FROM %s) o\n-- in the join's condition\nAND h.skew_salt = o.skew_salt",
+		salt, tableSQL(c.table, c.format()), copies, tableSQL(c.otherTable, ""))
+	lines := func(val string) string {
+		return fmt.Sprintf("%[1]shot = %[2]s.selectExpr(\"*\", %[3]q)\n%[1]sother = %[4]s.selectExpr(\"*\", %[5]q)",
+			val, tableFrame(c.table, c.format()), salt+" AS skew_salt", strings.Replace(tableFrame(c.otherTable, ""), "df", "small", oneIf(c.otherTable == "")), copies+" AS skew_salt")
+	}
+	fix.Snippets = programLines(c.stage, "Join these on skew_salt as well as the key, then drop it", lines(""), lines("val "))
+	fix.Template = c.table == "" || c.otherTable == "" || len(c.keys) == 0
+	return u.edit(fix, c.saltJoin(hot, n))
+}
+
+func (c skewCase) fragmentKeys() (keys, otherKeys []string) {
+	if keys = c.keys; len(keys) == 0 {
+		keys = []string{"<key>"}
+	}
+	if len(c.otherKeys) == len(keys) {
+		return keys, c.otherKeys
+	}
+	return keys, keys
+}
+
+// rowHash hashes columns that the plan reads anyway, or else the whole row.
+func (c skewCase) rowHash() string {
+	if scan := c.scan(); scan != nil {
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(scan.ColumnTypes)), func(name string) bool { return slices.Contains(c.columns, name) })
+		if len(names) > 0 {
+			return c.hashOf(names, sparksql.Name)
+		}
+	}
+	return skewWholeRow
+}
+
+func (c skewCase) nullsFix(u userSQL) diagnose.Fix {
+	keys, otherKeys := c.fragmentKeys()
+	spread, fixed := nullSpread(keys[:1], c.rowHash()), nullAnchor(otherKeys[:1])
+	lines := func(val string) string {
+		return fmt.Sprintf("%[1]shot = %[2]s.selectExpr(\"*\", %[3]q)\n%[1]sother = small.selectExpr(\"*\", %[4]q)",
+			val, tableFrame(c.table, c.format()), spread+" AS null_salt", fixed+" AS other_salt")
+	}
+	return u.edit(diagnose.Fix{
+		Title: "Spread the rows whose key is NULL over all tasks",
+		Note:  "They match nothing but all go to one task. The added condition holds for every pair that matches today, so the join keeps them as before.",
+		SQL: fmt.Sprintf("-- in place of the two tables\n(SELECT *, %s AS null_salt FROM %s) h\n(SELECT *, %s AS other_salt FROM %s) o\n-- in the join's condition\nAND h.null_salt = o.other_salt",
+			spread, tableSQL(c.table, c.format()), fixed, tableSQL(c.otherTable, "")),
+		Snippets: programLines(c.stage, "Add null_salt = other_salt to the join's condition, then drop both", lines(""), lines("val ")),
+		Template: c.table == "" || c.otherTable == "" || len(c.keys) == 0,
+	}, c.nullsApart)
+}
+
+func saltOf(hot hotKeys, keys []string, hash string, n int, quote func(string) string) string {
+	salt := "pmod(" + hash + ", " + strconv.Itoa(n) + ")"
+	if len(hot.rows) == 0 {
+		return salt
+	}
+	return "IF(" + hot.test(keys, quote) + ", " + salt + ", 0)"
+}
+
+func saltsOf(hot hotKeys, keys []string, n int, quote func(string) string) string {
+	salts := fmt.Sprintf("sequence(0, %d)", n-1)
+	if len(hot.rows) == 0 {
+		return "explode(" + salts + ")"
+	}
+	return "explode(IF(" + hot.test(keys, quote) + ", " + salts + ", array(0)))"
+}
+
+func anyNull(keys []string) string { return strings.Join(keys, " IS NULL OR ") + " IS NULL" }
+
+func nullSpread(keys []string, hash string) string {
+	return "IF(" + anyNull(keys) + ", " + hash + ", 0)"
+}
+
+// nullAnchor is 0 for every row that can match. It names the key because Spark
+// shuffles by an equality only if each side has a column in it.
+func nullAnchor(keys []string) string { return "IF(" + anyNull(keys) + ", -1, 0)" }
