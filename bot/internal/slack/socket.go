@@ -11,13 +11,19 @@ import (
 	"github.com/sparkdiag/sparkdiag/bot/internal/chat/wire"
 )
 
-// ackDeadline is how long Slack waits for an acknowledgement.
-const ackDeadline = 3 * time.Second
+const (
+	// ackDeadline is how long Slack waits for an acknowledgement.
+	ackDeadline = 3 * time.Second
+	// linger lets queued acks out before a shutdown closes the socket. The
+	// library does not say when it has written one.
+	linger = 250 * time.Millisecond
+)
 
 // runSocket returns when ctx ends or Slack refuses the app token. The library
 // redials after every other failure.
 func (p *Platform) runSocket(ctx context.Context, l *listener) error {
-	ctx, cancel := context.WithCancel(ctx)
+	shutdown := ctx.Done()
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer p.socketUp.Store(false)
 	client := socketmode.New(p.api.client)
@@ -29,6 +35,10 @@ func (p *Platform) runSocket(ctx context.Context, l *listener) error {
 		select {
 		case err := <-stopped:
 			return explainAppToken(err)
+		case <-shutdown:
+			time.Sleep(linger)
+			cancel()
+			return <-stopped
 		case event = <-client.Events:
 		}
 		request := event.Request
