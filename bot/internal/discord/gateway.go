@@ -6,13 +6,11 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
 	"github.com/gorilla/websocket"
-	"golang.org/x/time/rate"
 
 	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
 	"github.com/sparkdiag/sparkdiag/bot/internal/chat/wire"
@@ -160,49 +158,4 @@ func (p *Platform) connect(ctx context.Context, s *session) error {
 	case <-current.ctx.Done():
 	}
 	return errors.New("the connection ended")
-}
-
-// link is the TCP connection under a session. Holding it lets us end a
-// connection, and see it end, whatever state the library is in.
-type link struct {
-	net.Conn
-	ctx         context.Context
-	end         context.CancelFunc
-	ready       chan struct{}
-	becomeReady func()
-	open        atomic.Bool
-	writes      *rate.Limiter
-}
-
-func newLink(ctx context.Context) *link {
-	l := &link{ready: make(chan struct{}), writes: rate.NewLimiter(rate.Every(5*time.Second), 4)}
-	l.ctx, l.end = context.WithCancel(ctx)
-	l.becomeReady = sync.OnceFunc(func() { close(l.ready) })
-	return l
-}
-
-func (l *link) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	l.Conn = conn
-	context.AfterFunc(l.ctx, func() { conn.Close() })
-	return l, nil
-}
-
-// Write ends a connection that talks too much. An open session sends only a
-// heartbeat every 40 seconds, but the library answers each Invalid Session with
-// an Identify at once, which can spend the day's budget in a minute.
-func (l *link) Write(data []byte) (int, error) {
-	if l.open.Load() && !l.writes.Allow() {
-		l.end()
-		return 0, net.ErrClosed
-	}
-	return l.Conn.Write(data)
-}
-
-func (l *link) Close() error {
-	l.end()
-	return nil
 }

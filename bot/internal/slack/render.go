@@ -14,8 +14,8 @@ import (
 
 const (
 	// maxPost is in bytes of JSON. Slack's ceiling is undocumented, and has been
-	// met at about 13,000.
-	maxPost = 9000
+	// met at about 13,000; buttons need the rest.
+	maxPost = 7500
 	// maxCode is about two screens of a phone. A file is easier to copy from.
 	maxCode      = 3000
 	maxPreview   = 300
