@@ -20,6 +20,8 @@ type Report struct {
 	// can work, and whether it had begun to write.
 	Rerun string `json:"rerun,omitempty"`
 	Write string `json:"write,omitempty"`
+	// MayHaveWritten is set when Write asks for the output to be checked.
+	MayHaveWritten bool `json:"may_have_written,omitempty"`
 	// Progress says where a running application is.
 	Progress []string `json:"progress,omitempty"`
 	// Time shows where the wall-clock time went, largest first.

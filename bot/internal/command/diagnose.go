@@ -43,6 +43,13 @@ func (r *request) diagnose(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// In a storm everyone asks, and each would be told to retune their own job.
+	// The word "diagnose" gets the whole answer all the same.
+	if word, _ := firstWord(r.event.Text); r.Notices != nil && !strings.EqualFold(word, "diagnose") {
+		if m, err := r.Notices.InStorm(ctx, r.event, found.App); err == nil && len(m.Blocks) > 0 {
+			return r.say(ctx, m)
+		}
+	}
 	run, err := r.load(ctx, found.App)
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 	"github.com/sparkdiag/sparkdiag/bot/internal/store"
 	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
 	"github.com/sparkdiag/sparkdiag/bot/internal/view"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 )
 
 const (
@@ -37,6 +38,16 @@ type Handler struct {
 	store  *store.Store
 	gate   *gate
 	words  map[string]func(*request, context.Context) error
+	// Notices is nil where there are no notifications.
+	Notices Notices
+}
+
+// Notices is what commands need to know of the notifications.
+type Notices interface {
+	// Topic returns the run that a notification's thread is about, if the event is in one.
+	Topic(ctx context.Context, e chat.Event) (ref string, err error)
+	// InStorm returns a pointer to the storm whose cause a run shares, or a message with no blocks.
+	InStorm(ctx context.Context, e chat.Event, app spark.App) (chat.Message, error)
 }
 
 // New returns a Handler that knows the words which need no watcher.
@@ -64,7 +75,12 @@ func New(t *triage.Triage, s *store.Store, limits Limits) (*Handler, error) {
 // Add teaches the Handler a word.
 func (h *Handler) Add(word string, answer Word) {
 	h.words[word] = func(r *request, ctx context.Context) error {
-		m, err := answer(ctx, r.event, strings.TrimSpace(r.arguments))
+		if err := r.intoClickedThread(ctx); err != nil {
+			return err
+		}
+		e := r.event
+		e.Place = r.place
+		m, err := answer(ctx, e, strings.TrimSpace(r.arguments))
 		if err != nil {
 			return err
 		}

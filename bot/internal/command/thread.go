@@ -21,7 +21,11 @@ type topic struct {
 // topic returns an empty one when the store is down: the person can still name the run.
 func (r *request) topic(ctx context.Context) topic {
 	var t topic
-	if _, err := r.recall(ctx, r.place.Thread, &t); err != nil {
+	_, err := r.recall(ctx, r.place.Thread, &t)
+	if err == nil && t.Ref == "" && r.Notices != nil {
+		t.Ref, err = r.Notices.Topic(ctx, r.event)
+	}
+	if err != nil {
 		slog.Warn("could not read a thread's topic", "error", err)
 	}
 	return t

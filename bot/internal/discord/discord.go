@@ -62,6 +62,14 @@ func New(config Config, log *slog.Logger) (*Platform, error) {
 // Name implements chat.Platform.
 func (p *Platform) Name() string { return "discord" }
 
+// Link returns the address of a message in a channel. A direct message has no guild.
+func (p *Platform) Link(guild string, ref chat.Ref) string {
+	if guild == "" {
+		return ""
+	}
+	return "https://discord.com/channels/" + guild + "/" + ref.Channel + "/" + ref.ID
+}
+
 // Connected implements chat.Platform.
 func (p *Platform) Connected() bool { return p.connected.Load() }
 

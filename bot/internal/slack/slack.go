@@ -87,6 +87,11 @@ func New(config Config, log *slog.Logger) (*Platform, error) {
 // Name implements chat.Platform.
 func (p *Platform) Name() string { return "slack" }
 
+// Link returns the address of a message in a channel.
+func (p *Platform) Link(_ string, ref chat.Ref) string {
+	return "https://slack.com/archives/" + ref.Channel + "/p" + strings.Replace(ref.ID, ".", "", 1)
+}
+
 // Connected implements chat.Platform.
 func (p *Platform) Connected() bool {
 	return p.listener.Load() != nil && (p.httpMode() || p.socketUp.Load())

@@ -42,11 +42,14 @@ func JobName(name string) string {
 	return strings.Trim(separators.ReplaceAllString(strings.ToLower(name), "_"), "_")
 }
 
+// NamesOneJob reports whether runs with this name can be taken for runs of one job.
+func NamesOneJob(name string) bool { return !toolNames.MatchString(JobName(name)) }
+
 // OtherRuns returns the finished runs of the same job on the same server,
 // newest first.
 func (t *Triage) OtherRuns(ctx context.Context, app spark.App) ([]spark.App, error) {
 	job := JobName(app.Name)
-	if toolNames.MatchString(job) {
+	if !NamesOneJob(app.Name) {
 		return nil, fmt.Errorf("%w: many different jobs are named %q, so name the baseline's id yourself", ErrNoBaseline, app.Name)
 	}
 	s, err := t.server(app.Server)

@@ -34,8 +34,12 @@ func (t *Triage) Ref(app spark.App) string {
 	return ref
 }
 
-// Lookup finds an application on one server. An empty attempt means the latest.
+// Lookup finds an application on one server or, with none named, on any. An
+// empty attempt means the latest.
 func (t *Triage) Lookup(ctx context.Context, server, id, attempt string) (spark.App, error) {
+	if server == "" && len(t.servers) > 0 {
+		return findOn(ctx, t.servers, id, attempt)
+	}
 	s, err := t.server(server)
 	if err != nil {
 		return spark.App{}, err

@@ -135,6 +135,8 @@ type Diagnosis struct {
 	Report diagnose.Report
 	// Ref names the run in a command.
 	Ref string
+	// ReportedBy names who stated the outcome, when it is not merely inferred.
+	ReportedBy string
 }
 
 // Diagnose loads a run and analyses it.

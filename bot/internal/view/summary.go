@@ -35,7 +35,7 @@ func Summary(d triage.Diagnosis) chat.Message {
 	} else if verdict := strings.TrimSpace(r.Rerun + " " + r.Write); verdict != "" {
 		m.Blocks = append(m.Blocks, Line(verdict))
 	}
-	m.Blocks = append(m.Blocks, Line(basis(r)))
+	m.Blocks = append(m.Blocks, Line(basis(r, d.ReportedBy)))
 
 	m.Buttons = slices.Concat(Command("Guide me", "guide", d.Ref), Command("Compare with last good run", "compare", d.Ref), m.Buttons)
 	if r.App.Outcome == spark.OutcomeRunning {
@@ -159,7 +159,7 @@ func TimeSpent(spent diagnose.TimeSpent) string {
 }
 
 // basis says what was read, and what was not.
-func basis(r diagnose.Report) string {
+func basis(r diagnose.Report, reportedBy string) string {
 	source := "Read from the event log"
 	if r.Source == spark.SourceAPI {
 		source = "Read from the REST API"
@@ -169,6 +169,9 @@ func basis(r diagnose.Report) string {
 	}
 	if len(r.NotChecked) > 0 {
 		source += "; " + count(len(r.NotChecked), "check") + " could not run"
+	}
+	if reportedBy != "" {
+		return fmt.Sprintf("%s. Failure reported by %s.", source, reportedBy)
 	}
 	return fmt.Sprintf("%s. Outcome inferred: %s.", source, r.App.Inferred)
 }
