@@ -5,8 +5,10 @@ package bot
 import (
 	"github.com/sparkdiag/sparkdiag/bot/internal/command"
 	"github.com/sparkdiag/sparkdiag/bot/internal/discord"
+	"github.com/sparkdiag/sparkdiag/bot/internal/notify"
 	"github.com/sparkdiag/sparkdiag/bot/internal/slack"
 	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/bot/internal/watch"
 	"github.com/sparkdiag/sparkdiag/diagnose"
 	"github.com/sparkdiag/sparkdiag/diagnose/history"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
@@ -22,11 +24,16 @@ type Config struct {
 	Store     string            `mapstructure:"store"`
 	Playbooks []diagnose.Tuning `mapstructure:"playbooks"`
 	Limits    command.Limits    `mapstructure:"limits"`
+
+	Routes  []notify.Route      `mapstructure:"routes"`
+	Notify  notify.Config       `mapstructure:"notify"`
+	Watch   watch.Config        `mapstructure:"watch"`
+	Webhook watch.WebhookConfig `mapstructure:"webhook"`
 }
 
 // DefaultConfig returns what applies where the file and the environment are silent.
 func DefaultConfig() Config {
-	return Config{Listen: "127.0.0.1:8080"}
+	return Config{Listen: "127.0.0.1:8080", Notify: notify.DefaultConfig(), Watch: watch.DefaultConfig()}
 }
 
 // UseServer narrows the servers to one. A configured server's name or URL

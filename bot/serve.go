@@ -15,6 +15,7 @@ import (
 	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
 	"github.com/sparkdiag/sparkdiag/bot/internal/command"
 	"github.com/sparkdiag/sparkdiag/bot/internal/discord"
+	"github.com/sparkdiag/sparkdiag/bot/internal/notify"
 	"github.com/sparkdiag/sparkdiag/bot/internal/slack"
 	"github.com/sparkdiag/sparkdiag/bot/internal/store"
 	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
@@ -33,6 +34,7 @@ type service struct {
 	triage    *triage.Triage
 	store     *store.Store
 	commands  *command.Handler
+	notifier  *notify.Notifier
 	platforms []chat.Platform
 	routes    *http.ServeMux
 	// workers run until their context ends. An error from one stops the bot.
@@ -55,6 +57,9 @@ func Serve(ctx context.Context, config Config) error {
 	}
 	defer s.store.Close()
 	if s.commands, err = command.New(s.triage, s.store, config.Limits); err != nil {
+		return err
+	}
+	if err := s.addNotices(config); err != nil {
 		return err
 	}
 	s.addHealth()

@@ -34,9 +34,21 @@ func SuccessesAfter[T any](tx *Tx, job string, after time.Time, limit int) []*T 
 	return bodies[T](tx, `SELECT body FROM runs WHERE job = $1 AND succeeded_at > $2 ORDER BY succeeded_at LIMIT $3`, job, millis(after), limit)
 }
 
-// DueRuns returns a server's runs whose log should be read now, longest due first.
-func DueRuns[T any](tx *Tx, server string, limit int) []*T {
-	return bodies[T](tx, `SELECT body FROM runs WHERE server = $1 AND due_at > 0 AND due_at <= $2 ORDER BY due_at LIMIT $3`, server, now(), limit)
+// DueServers returns the servers that have a run whose log should be read now.
+func (tx *Tx) DueServers() []string {
+	var servers []string
+	tx.each(func(rows *sql.Rows) error {
+		var server string
+		err := rows.Scan(&server)
+		servers = append(servers, server)
+		return err
+	}, `SELECT DISTINCT server FROM runs WHERE due_at > 0 AND due_at <= $1`, now())
+	return servers
+}
+
+// NextRun returns the run that has been due longest on a server, or nil.
+func NextRun[T any](tx *Tx, server string) *T {
+	return body[T](tx, `SELECT body FROM runs WHERE server = $1 AND due_at > 0 AND due_at <= $2 ORDER BY due_at LIMIT 1`, server, now())
 }
 
 // Channel is a channel on a chat platform.

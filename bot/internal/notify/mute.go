@@ -1,0 +1,161 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/store"
+	"github.com/sparkdiag/sparkdiag/bot/internal/view"
+)
+
+const (
+	muteEntries = "mute"
+	defaultMute = time.Hour
+	// A mute always ends, so that a forgotten one cannot hide failures for good.
+	longestMute = 30 * 24 * time.Hour
+)
+
+// mute keeps a channel from hearing about all jobs, a pattern, or a notice's jobs.
+type mute struct {
+	Channel store.Channel `json:"channel"`
+	// Subject is the pattern, or what the notice is about. It is empty for all jobs.
+	Subject string `json:"subject,omitempty"`
+	// Notice and Jobs are set by a button: the notice, and the tags of its jobs.
+	Notice string    `json:"notice,omitempty"`
+	Jobs   []string  `json:"jobs,omitempty"`
+	By     string    `json:"by"`
+	Until  time.Time `json:"until"`
+}
+
+func (m *mute) id() string { return digest(fmt.Sprintln(m.Channel, strings.ToLower(m.Subject))) }
+
+func (m *mute) label() string {
+	if m.Subject == "" {
+		return "all jobs"
+	}
+	return "`" + m.Subject + "`"
+}
+
+func (m *mute) covers(t *notice) bool {
+	switch {
+	case m.Subject == "" || m.Notice == t.ID:
+		return true
+	case t.Kind == storm:
+		return false
+	case m.Notice != "":
+		return slices.ContainsFunc(t.last().jobTags(), func(tag string) bool { return slices.Contains(m.Jobs, tag) })
+	}
+	p, _ := compilePattern(m.Subject) // It compiled when the mute was made.
+	return p.fitsName(t.last().Names) || p.fits(t.last().AppID)
+}
+
+func (u *update) mutesIn(channel store.Channel) []*mute {
+	if u.mutes == nil {
+		u.mutes = append([]*mute{}, store.Entries[mute](u.tx, muteEntries)...)
+	}
+	return slices.DeleteFunc(slices.Clone(u.mutes), func(m *mute) bool { return m.Channel != channel })
+}
+
+// muted never applies to a note, which someone has asked for.
+func (u *update) muted(t *notice) bool {
+	return t.Kind != note && slices.ContainsFunc(u.mutesIn(t.Where.channel()), func(m *mute) bool { return m.covers(t) })
+}
+
+var (
+	muteLength = regexp.MustCompile(`(?i)(?:^|\s)(?:for\s+)?((?:-?\d+(?:\.\d+)?\s*(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)\s*)+)$`)
+	lengthPart = regexp.MustCompile(`(-?[\d.]+)\s*([a-z])`)
+	bareNumber = regexp.MustCompile(`(?:^|\s)\d{1,4}$`)
+	units      = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour, "w": 7 * 24 * time.Hour}
+)
+
+// cutLength takes a time such as "2h", "1h30m" or "for 3 days" off the end of text.
+func cutLength(text string) (rest string, length time.Duration, err error) {
+	at := muteLength.FindStringSubmatchIndex(text)
+	if at == nil {
+		if bareNumber.MatchString(text) {
+			return "", 0, errors.New("give the time a unit, as in `mute 30m`, `mute 2h` or `mute etl_* 1d`")
+		}
+		return text, defaultMute, nil
+	}
+	var total float64
+	for _, part := range lengthPart.FindAllStringSubmatch(strings.ToLower(text[at[2]:]), -1) {
+		amount, _ := strconv.ParseFloat(part[1], 64) // The pattern admits only numbers.
+		total += amount * float64(units[part[2]])
+	}
+	if total < float64(time.Second) || total > float64(longestMute) {
+		return "", 0, errors.New("a mute lasts from 1s to 30d; to stop for good, use `unwatch` or change the route")
+	}
+	return text[:at[0]], time.Duration(total), nil
+}
+
+// Mute answers "mute [PATTERN] [TIME]", and the Mute buttons.
+func (n *Notifier) Mute(ctx context.Context, e chat.Event, args string) (chat.Message, error) {
+	subject, length, err := cutLength(strings.Join(strings.Fields(args), " "))
+	if err != nil {
+		return chat.Message{}, err
+	}
+	m := &mute{Channel: whereOf(e).channel(), By: e.User.Name, Until: time.Now().Add(length)}
+	byButton := strings.HasPrefix(subject, noticePrefix)
+	if !byButton && subject != "" && !strings.EqualFold(subject, "all") {
+		if m.Subject, err = typedPattern([]string{subject}); err != nil {
+			return chat.Message{}, err
+		}
+	}
+	var refusal error
+	err = n.store.Update(ctx, func(tx *store.Tx) {
+		u := n.newUpdate(tx)
+		if byButton {
+			var t *notice
+			if t, refusal = u.named(e, subject); refusal != nil {
+				return
+			}
+			m.Notice, m.Subject = t.ID, t.title()
+			for _, covered := range append(store.InStorm[notice](tx, t.ID), t) {
+				if covered.Kind != storm && (covered == t || !covered.Own) {
+					m.Jobs = append(m.Jobs, covered.last().jobTags()...)
+				}
+			}
+		}
+		if len(slices.DeleteFunc(u.mutesIn(m.Channel), func(other *mute) bool { return other.id() == m.id() })) >= maxRules {
+			refusal = fmt.Errorf("this channel already has %d mutes; `mute` alone covers all jobs", maxRules)
+			return
+		}
+		tx.Put(muteEntries, m.id(), m.Until, m)
+	})
+	return view.Say(fmt.Sprintf("%s muted %s in this channel for %s, until %s. What fails meanwhile is not announced later; `unmute` ends it sooner.",
+		m.By, m.label(), period(length), clock(m.Until))), errors.Join(err, refusal)
+}
+
+// Unmute answers "unmute [WHAT]". With nothing named it ends all of the channel's mutes.
+func (n *Notifier) Unmute(ctx context.Context, e chat.Event, args string) (chat.Message, error) {
+	subject := strings.Trim(strings.Join(strings.Fields(args), " "), "`\"'“”‘’")
+	var gone, left []string
+	err := n.store.Update(ctx, func(tx *store.Tx) {
+		for _, m := range n.newUpdate(tx).mutesIn(whereOf(e).channel()) {
+			if subject == "" || strings.EqualFold(subject, "all") || strings.EqualFold(subject, m.Subject) {
+				tx.Delete(muteEntries, m.id())
+				gone = append(gone, m.label())
+			} else {
+				left = append(left, m.label())
+			}
+		}
+	})
+	var said []string
+	if len(gone) > 0 {
+		said = append(said, "Unmuted "+strings.Join(gone, ", ")+".")
+	}
+	if len(left) > 0 {
+		said = append(said, "Still muted: "+strings.Join(left, ", ")+". `unmute` alone ends every mute here.")
+	}
+	if len(said) == 0 {
+		said = append(said, "Nothing is muted in this channel.")
+	}
+	return view.Say(said...), err
+}

@@ -1,0 +1,173 @@
+// Package notify turns reports about runs into chat messages: it routes, groups,
+// mutes, sends and records.
+//
+// All state is in the store. Report merges each Event into a run, and brings the
+// notices about that run up to date in the same transaction. The replica that
+// holds the lease reads the runs' logs, which updates the notices again, and
+// sends whatever a notice has not yet said. It records a step only after taking
+// it, so a crash repeats that one step and loses none.
+package notify
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/store"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+)
+
+const (
+	// tick is how often the store is asked for work, which any replica may have added.
+	tick          = 250 * time.Millisecond
+	pruneInterval = time.Hour
+)
+
+// Config is the notify section of the configuration.
+type Config struct {
+	// Window is how long a failure is held, to see whether others come with it.
+	Window time.Duration `mapstructure:"window"`
+	// LogWait is how long a reported run's event log is looked for.
+	LogWait time.Duration `mapstructure:"log_wait"`
+}
+
+// DefaultConfig returns the settings that apply where the user gives none.
+func DefaultConfig() Config { return Config{Window: 15 * time.Second, LogWait: 30 * time.Minute} }
+
+func (c Config) validate() error {
+	switch {
+	case c.Window < 0 || c.Window > 5*time.Minute:
+		return errors.New("notify.window must be from 0s to 5m")
+	case c.LogWait < time.Second || c.LogWait > serverWait:
+		return errors.New("notify.log_wait must be from 1s to 24h, with its unit, such as 30m")
+	}
+	return nil
+}
+
+// Notifier is safe for concurrent use.
+type Notifier struct {
+	config Config
+	routes []audience
+	store  *store.Store
+	triage *triage.Triage
+
+	sent, failed atomic.Int64
+}
+
+// New checks the configuration. It sends nothing until Run.
+func New(config Config, routes []Route, s *store.Store, t *triage.Triage) (*Notifier, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	n := &Notifier{config: config, store: s, triage: t}
+	for i, route := range routes {
+		audiences, err := route.audiences(t)
+		if err != nil {
+			return nil, fmt.Errorf("routes[%d]: %w", i, err)
+		}
+		n.routes = append(n.routes, audiences...)
+	}
+	return n, nil
+}
+
+// Run reads logs and delivers to the platforms, given by name, until ctx ends.
+// Call it while holding the store's lease. A send that is under way is finished
+// and recorded; all else stays in the store for the next holder.
+func (n *Notifier) Run(ctx context.Context, platforms map[string]chat.Sender) {
+	var workers crew
+	defer workers.Wait()
+	var pruned time.Time
+	for {
+		err := n.store.View(ctx, func(tx *store.Tx) {
+			n.startReads(ctx, tx, &workers)
+			for _, channel := range tx.DueChannels() {
+				// One worker a channel keeps the order, and a slow channel holds up no other.
+				workers.start("channel "+channel.Platform+" "+channel.ID, func() { n.deliver(ctx, channel, platforms[channel.Platform]) })
+			}
+		})
+		if err == nil && time.Since(pruned) > pruneInterval {
+			pruned, err = time.Now(), n.store.Prune(ctx)
+		}
+		wait := tick
+		if err != nil && ctx.Err() == nil {
+			slog.Error("notifications wait for the store", "error", err)
+			wait = 5 * time.Second
+		}
+		if !sleep(ctx, wait) {
+			return
+		}
+	}
+}
+
+// Counts describes the outbox.
+type Counts struct {
+	// Pending counts the messages that have something to send, and Unread the
+	// runs whose log is still to be read. Both cover all replicas.
+	Pending, Unread int
+	// Sent and Failed count this process's calls to the chat platforms.
+	Sent, Failed int64
+}
+
+// Counts returns figures for monitoring.
+func (n *Notifier) Counts(ctx context.Context) (Counts, error) {
+	counts := Counts{Sent: n.sent.Load(), Failed: n.failed.Load()}
+	err := n.store.View(ctx, func(tx *store.Tx) { counts.Pending, counts.Unread = tx.Backlog() })
+	return counts, err
+}
+
+// crew runs at most one goroutine under each name.
+type crew struct {
+	sync.WaitGroup
+	busy sync.Map
+}
+
+func (c *crew) start(name string, work func()) {
+	if _, busy := c.busy.LoadOrStore(name, true); busy {
+		return
+	}
+	c.Go(func() {
+		defer c.busy.Delete(name)
+		// This keeps the bot up. The work is still due, so it is tried again.
+		defer func() {
+			if cause := recover(); cause != nil {
+				slog.Error("a notification worker crashed", "worker", name, "panic", cause, "stack", string(debug.Stack()))
+			}
+		}()
+		work()
+	})
+}
+
+// sleep reports whether the whole time passed.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// newID is short enough for a button, and for a Discord nonce with a number after it.
+func newID() string { return strings.ToLower(rand.Text()[:14]) }
+
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,186 @@
+package notify
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/view"
+)
+
+// A line names this many jobs, hosts or further causes, and counts the rest.
+const named = 3
+
+func stormHead(s *notice, members []*notice, causes census) chat.Message {
+	those := func(keep func(*notice) bool) []*notice {
+		return slices.DeleteFunc(slices.Clone(members), func(t *notice) bool { return !keep(t) })
+	}
+	var first, last time.Time
+	for _, t := range members {
+		first, last = earliest(first, t.last().At), latest(last, t.last().At)
+	}
+	when := fmt.Sprintf("between %s and %s", first.UTC().Format("2 Jan 15:04"), last.UTC().Format("15:04 MST"))
+	if clock(first) == clock(last) {
+		when = "at " + clock(first)
+	}
+	var m chat.Message
+	add := func(lines ...chat.Block) { m.Blocks = append(m.Blocks, lines...) }
+
+	sets := sharedCauses(members, causes)
+	if len(sets) == 0 {
+		add(view.Heading(fmt.Sprintf("%d jobs failed %s. No shared cause is known.", len(members), when)))
+	} else {
+		add(view.Heading(fmt.Sprintf("%d of %d failures %s share one cause: %s", len(sets[0].members), len(members), when, sets[0].describe())))
+		add(sets[0].advice())
+		for _, set := range sets[1:min(len(sets), named)] {
+			add(view.Labelled(fmt.Sprintf("%d more:", len(set.members)), view.Sentence(set.describe())))
+		}
+		if len(sets) > named {
+			add(view.Line(fmt.Sprintf("The thread lists %d more shared causes.", len(sets)-named)))
+		}
+	}
+	if writing := those(func(t *notice) bool { return t.Recovery == nil && t.last().Wrote && !causes.unrelated(t) }); len(writing) > 0 {
+		add(view.Labelled(fmt.Sprintf("Check %d before rerunning:", len(writing)), jobNames(writing)+" may have left output behind."))
+	}
+	if unrelated := those(causes.unrelated); len(unrelated) > 0 {
+		see := "Each has a message of its own."
+		if slices.ContainsFunc(unrelated, func(t *notice) bool { return !t.Own }) {
+			see = "The thread gives their causes."
+		}
+		add(view.Labelled(fmt.Sprintf("%d unrelated:", len(unrelated)), jobNames(unrelated)+". "+see))
+	}
+	if unknown := those(func(t *notice) bool { return !t.last().Cause.known() }); len(unknown) > 0 {
+		add(view.Labelled(fmt.Sprintf("%d with no known cause:", len(unknown)), jobNames(unknown)+"."))
+	}
+
+	state := fmt.Sprintf("I have read %d of %d event logs", len(those(func(t *notice) bool { return t.last().Read })), len(members))
+	if awaited := those(func(t *notice) bool { return t.last().awaited() }); len(awaited) > 0 {
+		state += fmt.Sprintf(", and will edit this as %d more come in", len(awaited))
+	}
+	state += "."
+	recovered := len(those(func(t *notice) bool { return t.Recovery != nil }))
+	if recovered > 0 && recovered < len(members) {
+		state += fmt.Sprintf(" Recovered so far: %d.", recovered)
+	}
+	if s.Ack != nil {
+		state += " " + s.Ack.String()
+	}
+	add(chat.Line{{Text: state}})
+
+	m.Buttons = view.Command("List affected jobs", "status", noticePrefix+s.ID)
+	if recovered == len(members) {
+		m.Blocks = slices.Insert(m.Blocks, 0, chat.Block(view.Labelled("Recovered:", fmt.Sprintf("all %d jobs have succeeded since.", recovered))))
+		return m
+	}
+	m.Buttons = slices.Concat(incidentButtons(s, "Mute these jobs for an hour"), m.Buttons, view.Command("Copy rerun list", "status", noticePrefix+s.ID, "rerun"))
+	m.Mention = s.Mention
+	return m
+}
+
+// describe gives the cause as a clause, with its full stop.
+func (s sharedCause) describe() string {
+	cause := s.members[0].last().Cause
+	switch {
+	case s.host != "":
+		return fmt.Sprintf("host `%s` was lost.", s.host)
+	case cause.group() == lostMachines:
+		var hosts []string
+		for _, t := range s.members {
+			hosts = append(hosts, t.last().Cause.Hosts...)
+		}
+		slices.Sort(hosts)
+		if hosts = slices.Compact(hosts); len(hosts) > 0 {
+			return "machines were lost, among them " + few(hosts) + "."
+		}
+		return "machines were lost, and the errors do not say which."
+	case cause.Class == "disk-full":
+		return "disks are full."
+	case cause.Class == "storage-throttled":
+		return "the storage service is throttling them."
+	}
+	return "the error `" + strings.ReplaceAll(view.Clip(cause.Line, 160), "`", "'") + "`."
+}
+
+func (s sharedCause) advice() chat.Line {
+	switch cause := s.members[0].last().Cause; cause.group() {
+	case lostMachines:
+		return view.Labelled("This looks like the platform, so do not retune these jobs.",
+			"Rerun in batches once capacity is back. I cannot see why machines go: spot reclaim, a full disk or hardware.")
+	case cause.Class:
+		return view.Labelled("This looks like the platform, so do not retune these jobs.", "Rerun a few at a time once it has recovered.")
+	}
+	return view.Line("Look first for something that they all use, such as a table, a library or a credential.")
+}
+
+func jobNames(failures []*notice) string {
+	names := make([]string, len(failures))
+	for i, t := range failures {
+		names[i] = view.Clip(t.last().name(), 40)
+	}
+	return few(names)
+}
+
+func few(names []string) string {
+	if len(names) > named {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:named], ", "), len(names)-named)
+	}
+	return strings.Join(names, ", ")
+}
+
+// roster is a table of failures. As code it goes as a file when it is long.
+func roster(failures []*notice) chat.Message {
+	var table strings.Builder
+	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "JOB\tUSER\tAPPLICATION\tCAUSE\tNOTE")
+	for _, t := range failures {
+		r := t.last()
+		var notes []string
+		for _, n := range []struct {
+			applies bool
+			text    string
+		}{{t.Recovery != nil, "recovered"}, {r.Wrote, "check its output"}, {r.awaited(), "log not read yet"}, {t.Count > 1, fmt.Sprintf("failed %d times", t.Count)}} {
+			if n.applies {
+				notes = append(notes, n.text)
+			}
+		}
+		cause := strings.TrimSpace(cmp.Or(r.Cause.Class, "unknown") + " " + few(r.Cause.Hosts))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", view.Name(r.name()), cmp.Or(r.User, "-"), cmp.Or(r.AppID, "-"), cause, cmp.Or(strings.Join(notes, ", "), "-"))
+	}
+	w.Flush()
+	return chat.Message{Blocks: []chat.Block{
+		view.Line("Send me an application's id for its own diagnosis."),
+		chat.Code{Text: table.String()},
+	}}
+}
+
+// rerunList names the jobs that have not recovered, without those whose own fault it was.
+func rerunList(members []*notice) chat.Message {
+	causes := countCauses(members)
+	var plain, writing []string
+	for _, t := range members {
+		switch r := t.last(); {
+		case t.Recovery != nil || causes.unrelated(t):
+		case r.Wrote || !r.Read:
+			writing = append(writing, r.name())
+		default:
+			plain = append(plain, r.name())
+		}
+	}
+	var m chat.Message
+	for _, list := range []struct {
+		head  string
+		names []string
+	}{{"Their logs show no write:", plain}, {"Check the output first, since they may have written some or I could not read their logs:", writing}} {
+		if len(list.names) > 0 {
+			m.Blocks = append(m.Blocks, view.Line(list.head), chat.Code{Text: strings.Join(list.names, "\n")})
+		}
+	}
+	if len(m.Blocks) == 0 {
+		return chat.Text("Nothing is left to rerun, apart from any unrelated failures.")
+	}
+	return m
+}

@@ -1,0 +1,103 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/store"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/bot/internal/view"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// noticePrefix marks a notice's id in a button's command.
+const noticePrefix = "id:"
+
+var noticeWord = regexp.MustCompile(`^` + noticePrefix + `(\w+)$`)
+
+// messageTag finds a notice from its thread, which on both platforms has the id
+// of the message that it hangs from.
+func messageTag(channel store.Channel, id string) string {
+	return "message " + digest(fmt.Sprintln(channel, id))
+}
+
+// named returns the notice that a command names. With no word it is the one
+// whose thread the command was typed in. Another channel's is never found.
+func (u *update) named(e chat.Event, word string) (*notice, error) {
+	channel := whereOf(e).channel()
+	var t *notice
+	if m := noticeWord.FindStringSubmatch(word); m != nil {
+		t = store.Notice[notice](u.tx, m[1])
+	} else if found := store.Tagged[notice](u.tx, messageTag(channel, e.Place.Thread)); len(found) > 0 {
+		t = found[0]
+	}
+	if t == nil || t.Kind == note || t.Where.channel() != channel {
+		return nil, errors.New("I cannot find that notification in this channel; press its button, or say this in its thread")
+	}
+	return t, nil
+}
+
+// Ack answers the Acknowledge button, and "ack" in a notification's thread.
+// Whoever says it last has the incident, so that it can be handed over.
+func (n *Notifier) Ack(ctx context.Context, e chat.Event, args string) (chat.Message, error) {
+	var text string
+	var refusal error
+	err := n.store.Update(ctx, func(tx *store.Tx) {
+		u := n.newUpdate(tx)
+		var t *notice
+		if t, refusal = u.named(e, args); refusal != nil {
+			return
+		}
+		text = e.User.Name + " has this."
+		if t.Ack != nil && t.Ack.By != e.User.Name {
+			text = fmt.Sprintf("%s has this now, taking over from %s.", e.User.Name, t.Ack.By)
+		}
+		t.Ack = &ack{By: e.User.Name, At: u.now}
+		u.changed(t)
+	})
+	return chat.Text(text), errors.Join(err, refusal)
+}
+
+// Topic returns the latest run of the incident in whose thread an event is, if any.
+func (n *Notifier) Topic(ctx context.Context, e chat.Event) (ref string, err error) {
+	if e.Place.Thread == "" {
+		return "", nil
+	}
+	err = n.store.View(ctx, func(tx *store.Tx) {
+		if t, _ := n.newUpdate(tx).named(e, ""); t != nil && t.Kind != storm && t.last().AppID != "" {
+			ref = n.triage.Ref(spark.App{ID: t.last().AppID, Server: t.last().Server})
+		}
+	})
+	return ref, err
+}
+
+// InStorm says in one line, with a link, that an application failed for a storm's
+// shared cause. It returns no blocks otherwise. The caller has checked that the
+// asker may see the application.
+func (n *Notifier) InStorm(ctx context.Context, e chat.Event, app spark.App, link func(chat.Ref) string) (chat.Message, error) {
+	var m chat.Message
+	err := n.store.View(ctx, func(tx *store.Tx) {
+		r := n.newUpdate(tx).runOf(app.Server, app.ID)
+		for _, t := range store.Tagged[notice](tx, runTag(r.ID)) {
+			s, here := store.Notice[notice](tx, t.Storm), t.Where.channel() == whereOf(e).channel()
+			if s == nil || s.Ref == nil || t.Where.Platform != e.Platform || t.last().ID != r.ID || !here && len(m.Blocks) > 0 {
+				continue
+			}
+			members := slices.DeleteFunc(store.InStorm[notice](tx, s.ID), func(o *notice) bool {
+				return o.last().Server != "" && !n.triage.Allows(triage.AskerOf(e), o.last().Server)
+			})
+			for _, set := range sharedCauses(members, countCauses(members)) {
+				if slices.ContainsFunc(set.members, func(o *notice) bool { return o.ID == t.ID }) {
+					line := view.Line(fmt.Sprintf("%s is one of %d failures with one cause: %s ", view.Name(app.Name), len(set.members), set.describe()))
+					m.Blocks = []chat.Block{append(line, chat.Span{Text: "See the storm of " + clock(s.Opened), URL: link(*s.Ref)})}
+					m.Buttons = view.Command("Diagnose it anyway", "diagnose", n.triage.Ref(app))
+				}
+			}
+		}
+	})
+	return m, err
+}

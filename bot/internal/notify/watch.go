@@ -1,0 +1,225 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/store"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/bot/internal/view"
+	"github.com/sparkdiag/sparkdiag/diagnose/history"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+const (
+	watchEntries = "watch"
+	// A watch for one run outlasts a monthly job's next run. One for a pattern never expires.
+	runWatchLife = 35 * 24 * time.Hour
+	// maxRules is the most watches, and the most mutes, that a channel may have.
+	maxRules   = 50
+	maxPattern = 200
+)
+
+// watch is a route that someone made from chat.
+type watch struct {
+	Where where `json:"where"`
+	// Subject is a pattern, an application's id, or "next" and an id.
+	Subject string    `json:"subject"`
+	Also    []string  `json:"also,omitempty"`
+	By      string    `json:"by"`
+	Since   time.Time `json:"since"`
+	// Run is set on a watch that is answered once: the run that it is about.
+	Run string `json:"run,omitempty"`
+	// Next is that run, if the watch waits for the job's following one.
+	Next *run `json:"next,omitempty"`
+}
+
+func (w *watch) id() string {
+	return digest(fmt.Sprintln(w.Where.Platform, w.Where.Place, strings.ToLower(w.Subject)))
+}
+
+func (w *watch) audience() audience {
+	a := audience{Where: w.Where, also: w.Also, watch: w}
+	if w.Run == "" {
+		// It compiled when the watch was made.
+		a.match.name, _ = compilePattern(w.Subject)
+	}
+	return a
+}
+
+func (w *watch) covers(r *run) bool {
+	if w.Next == nil {
+		return r.ID == w.Run
+	}
+	sameJob := slices.ContainsFunc(r.jobTags(), func(tag string) bool { return slices.Contains(w.Next.jobTags(), tag) })
+	return sameJob && r.AppID != "" && r.AppID != w.Next.AppID && r.At.After(w.Since) && agree(r.Server, w.Next.Server) && agree(r.User, w.Next.User)
+}
+
+func whereOf(e chat.Event) where { return where{e.Platform, e.Workspace, e.Place} }
+
+// Watch answers "watch PATTERN [slow] [critical] [running]", "watch REF" for a
+// running application, and "watch next REF".
+func (n *Notifier) Watch(ctx context.Context, e chat.Event, args string) (chat.Message, error) {
+	words := strings.Fields(args)
+	if len(words) == 0 {
+		return chat.Message{}, errors.New("say what to watch: `watch etl_*` for jobs, or `watch` and the id of a running application")
+	}
+	w := &watch{Where: whereOf(e), By: e.User.Name, Since: time.Now()}
+	if strings.EqualFold(words[0], "next") && len(words) > 1 {
+		return n.watchRun(ctx, e, w, strings.Join(words[1:], " "), true)
+	}
+	if _, err := history.ParseReference(args); !errors.Is(err, history.ErrNoReference) {
+		return n.watchRun(ctx, e, w, args, false)
+	}
+	for len(words) > 1 && slices.Contains(extras, strings.ToLower(words[len(words)-1])) {
+		w.Also, words = append([]string{strings.ToLower(words[len(words)-1])}, w.Also...), words[:len(words)-1]
+	}
+	w.Where.Place.Thread = ""
+	var err error
+	if w.Subject, err = typedPattern(words); err != nil {
+		return chat.Message{}, err
+	}
+	servers := n.serversOpenTo(w.Where)
+	if len(servers) == 0 && len(n.triage.Servers()) > 0 {
+		return chat.Message{}, errors.New("no History Server is open to this channel, so it would never hear anything; have it added to a server's access.channels")
+	}
+	what := "failures"
+	if len(w.Also) > 0 {
+		what += " (also: " + strings.Join(w.Also, ", ") + ")"
+	}
+	m := view.Say(fmt.Sprintf("Watching `%s`: this channel will hear of its %s from now on. `unwatch %[1]s` stops that.", w.Subject, what))
+	return m, n.addWatch(ctx, w, nil)
+}
+
+// typedPattern undoes the quotes and code marks that people put around a pattern.
+func typedPattern(words []string) (string, error) {
+	text := strings.Trim(strings.Join(words, " "), "`\"'“”‘’")
+	if text == "" || len(text) > maxPattern {
+		return "", fmt.Errorf("a pattern has 1 to %d characters, such as `etl_*`", maxPattern)
+	}
+	_, err := compilePattern(text)
+	return text, err
+}
+
+func (n *Notifier) watchRun(ctx context.Context, e chat.Event, w *watch, ref string, next bool) (chat.Message, error) {
+	found, err := n.triage.Find(ctx, triage.AskerOf(e), ref)
+	if err != nil {
+		return chat.Message{}, err
+	}
+	app := found.App
+	text := fmt.Sprintf("I will tell you here when %s ends, and sooner if it gets into trouble.", view.Name(app.Name))
+	switch w.Subject = app.ID; {
+	case !n.allows(w.Where, app.Server):
+		return chat.Message{}, fmt.Errorf("server %s is open to you but not to this channel, so I cannot post its runs here unasked", app.Server)
+	case next && !triage.NamesOneJob(app.Name):
+		return chat.Message{}, fmt.Errorf("many different jobs are named %q, so I cannot tell which run is its next; use `compare NEW %s` afterwards", app.Name, app.ID)
+	case next:
+		w.Subject = "next " + app.ID
+		text = fmt.Sprintf("I will report here on the next run of %s, with figures before and after.", view.Name(app.Name))
+	case app.Completed:
+		m := view.Say(fmt.Sprintf("%s has already ended.", app.ID))
+		m.Buttons = slices.Concat(view.Command("Diagnose", n.triage.Ref(app)), view.Command("Watch its next run", "watch next", n.triage.Ref(app)))
+		return m, nil
+	default:
+		w.Also = []string{string(troubled)}
+	}
+	return view.Say(text), n.addWatch(ctx, w, &app)
+}
+
+// addWatch saves a watch, and for one about an application its run.
+func (n *Notifier) addWatch(ctx context.Context, w *watch, app *spark.App) error {
+	var full error
+	err := n.store.Update(ctx, func(tx *store.Tx) {
+		u := n.newUpdate(tx)
+		others := slices.DeleteFunc(u.watchesIn(w.Where), func(other *watch) bool { return other.id() == w.id() })
+		if len(others) >= maxRules {
+			full = fmt.Errorf("this channel already has %d watches; `unwatch` some, or use one wider pattern", maxRules)
+			return
+		}
+		var expires time.Time
+		if app != nil {
+			r := u.runOf(app.Server, app.ID)
+			w.Run, expires = r.ID, u.now.Add(runWatchLife)
+			if w.Subject != app.ID {
+				w.Next = &run{ID: r.ID, AppID: app.ID}
+				w.Next.learn(*app)
+			} else {
+				r.learn(*app)
+				r.Due, r.Asked = u.now, u.now
+				r.Revision++
+				u.saveRun(r)
+			}
+		}
+		tx.Put(watchEntries, w.id(), expires, w)
+	})
+	return errors.Join(err, full)
+}
+
+func (u *update) watchesIn(w where) []*watch {
+	return slices.DeleteFunc(store.Entries[watch](u.tx, watchEntries), func(other *watch) bool { return other.Where.channel() != w.channel() })
+}
+
+// Unwatch answers "unwatch WHAT" and "unwatch all". A lone watch needs no naming.
+func (n *Notifier) Unwatch(ctx context.Context, e chat.Event, args string) (chat.Message, error) {
+	subject := strings.Trim(strings.Join(strings.Fields(args), " "), "`\"'“”‘’")
+	if ref, err := history.ParseReference(args); err == nil {
+		subject = ref.ID
+	}
+	var gone, left []string
+	err := n.store.Update(ctx, func(tx *store.Tx) {
+		watches := n.newUpdate(tx).watchesIn(whereOf(e))
+		for _, w := range watches {
+			if strings.EqualFold(subject, "all") || subject == "" && len(watches) == 1 || strings.EqualFold(subject, strings.TrimPrefix(w.Subject, "next ")) {
+				tx.Delete(watchEntries, w.id())
+				gone = append(gone, "`"+w.Subject+"`")
+			} else {
+				left = append(left, "`"+w.Subject+"`")
+			}
+		}
+	})
+	switch {
+	case len(gone) > 0:
+		return view.Say("No longer watching " + strings.Join(gone, ", ") + "."), err
+	case len(left) > 0:
+		return view.Say("This channel watches " + strings.Join(left, ", ") + ". Name one of them, or say `unwatch all`."), err
+	}
+	return view.Say("This channel has no watches. A route is changed in the configuration, and `mute` pauses one."), err
+}
+
+// answerWatches tells those who wait for this run how it ended, once its log
+// has been read or given up on.
+func (u *update) answerWatches(r *run, found *reading) {
+	outcome := r.outcome()
+	if outcome == "" || outcome == Running || found == nil && (r.Read || r.awaited()) {
+		return
+	}
+	for _, a := range u.audiences() {
+		if !a.once() || !a.covers(r) || !u.allows(a.Where, r.Server) {
+			continue
+		}
+		switch next := a.watch.Next; {
+		case found == nil:
+			u.tell(a.Where, reported(r))
+		case next != nil && outcome == Silent:
+			continue
+		case next != nil:
+			figures, ok := found.comparisons[next.ID]
+			if !ok {
+				r.Due = u.now // The watch was made while the log was being read.
+				continue
+			}
+			m := found.summary(note, r)
+			m.Blocks = slices.Concat(m.Blocks, []chat.Block{chat.Line{}}, figures.Blocks)
+			u.tell(a.Where, m)
+		default:
+			u.tell(a.Where, found.summary(note, r), found.details...)
+		}
+		u.tx.Delete(watchEntries, a.watch.id())
+		u.all = nil
+	}
+}

@@ -1,0 +1,62 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/notify"
+	"github.com/sparkdiag/sparkdiag/diagnose/history"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// A History Server replays a running application's whole log for each look at
+// it, so looks are this far apart.
+const runningRecheck = 5 * time.Minute
+
+// historyServer lists runs without their outcome, which only the log can suggest.
+type historyServer struct {
+	servers Servers
+	name    string
+	silence time.Duration
+	// hasYARN says that a ResourceManager tells the queue, and whether a driver is dead.
+	hasYARN bool
+}
+
+// list takes two requests, however many applications there are.
+func (h historyServer) list(ctx context.Context, since time.Time) ([]notify.Event, error) {
+	ended, err := h.servers.List(ctx, h.name, history.Filter{Status: "completed", EndedAfter: since})
+	if err != nil {
+		return nil, err
+	}
+	running, err := h.servers.List(ctx, h.name, history.Filter{Status: "running"})
+	if err != nil {
+		return nil, err
+	}
+	var events []notify.Event
+	for _, app := range append(ended, running...) {
+		quiet, age := time.Since(app.Updated), time.Since(app.Start)
+		switch {
+		// Spark 3.1 lists an application as running for ever if an earlier attempt has no end.
+		case app.Completed:
+			events = append(events, h.event(app, notify.Ended, app.End, 0))
+		case app.Name == app.ID || quiet > catchUp:
+			// A log that Spark 4.1 has not scanned yet, or a driver that is long dead.
+		case h.silence > 0 && quiet >= h.silence && !h.hasYARN:
+			events = append(events, h.event(app, notify.Silent, app.Updated, app.Updated.UnixMilli()))
+		case age >= runningRecheck:
+			events = append(events, h.event(app, notify.Running, app.Updated, int64(age/runningRecheck)))
+		}
+	}
+	return events, nil
+}
+
+// event is new each time that occasion changes.
+func (h historyServer) event(app spark.App, status notify.Status, at time.Time, occasion int64) notify.Event {
+	return notify.Event{
+		Key:    fmt.Sprintln("history", h.name, app.ID, app.Attempt, status, occasion),
+		Source: notify.HistoryServer, Status: status, At: at,
+		Server: h.name, AppID: app.ID, Attempt: app.Attempt, Name: app.Name, User: app.User,
+		QueueInLog: !h.hasYARN,
+	}
+}

@@ -1,0 +1,202 @@
+// Package watch hears of runs, by polling History Servers and YARN and through
+// webhooks, and hands each to the outbox as a notify.Event.
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/notify"
+	"github.com/sparkdiag/sparkdiag/bot/internal/store"
+	"github.com/sparkdiag/sparkdiag/diagnose/history"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+const (
+	// catchUp is how far back a poller looks after a stop. Older failures are no longer news.
+	catchUp     = 24 * time.Hour
+	pollTimeout = 2 * time.Minute
+	markEntries = "watermark"
+)
+
+// Config is the watch section of the configuration.
+type Config struct {
+	// Interval is the pause between polls. Zero turns polling off.
+	Interval time.Duration `mapstructure:"interval"`
+	// Overlap is how late a source may list a run and still have it noticed.
+	Overlap time.Duration `mapstructure:"overlap"`
+	// Silence is how long an unfinished log may stand still before its driver is
+	// suspected dead. Zero turns that off.
+	Silence time.Duration `mapstructure:"silence"`
+	// YARN lists ResourceManagers. Each has the name of the server that holds its logs.
+	YARN []history.Server `mapstructure:"yarn"`
+}
+
+// DefaultConfig returns the settings that apply where the user gives none.
+func DefaultConfig() Config {
+	return Config{Interval: 30 * time.Second, Overlap: time.Hour, Silence: 30 * time.Minute}
+}
+
+func (c Config) validate() error {
+	switch {
+	case c.Interval != 0 && c.Interval < 10*time.Millisecond:
+		return errors.New("watch.interval needs a unit, such as 30s; 0s turns polling off")
+	case c.Overlap < time.Minute || c.Overlap > catchUp:
+		return errors.New("watch.overlap must be from 1m to 24h")
+	case c.Silence != 0 && (c.Silence < time.Second || c.Silence > catchUp/2):
+		return errors.New("watch.silence must be from 1s to 12h; 0s turns it off")
+	}
+	return nil
+}
+
+// Servers are the configured History Servers.
+type Servers interface {
+	Servers() []string
+	List(ctx context.Context, server string, filter history.Filter) ([]spark.App, error)
+}
+
+// Outbox takes what the sources hear.
+type Outbox interface {
+	Report(ctx context.Context, events ...notify.Event) error
+	Polled(ctx context.Context, source notify.Source, server string, failure error) error
+}
+
+// source is something to poll.
+type source struct {
+	kind   notify.Source
+	server string
+	// id names its watermark.
+	id string
+	// list returns an event for each run that ended since a time, and any about
+	// unfinished runs. Each has a Key.
+	list func(ctx context.Context, since time.Time) ([]notify.Event, error)
+}
+
+// Poller polls all sources.
+type Poller struct {
+	config  Config
+	sources []source
+	store   *store.Store
+	outbox  Outbox
+}
+
+// NewPoller checks the configuration. It contacts nothing until Run.
+func NewPoller(config Config, servers Servers, s *store.Store, outbox Outbox) (*Poller, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	p := &Poller{config: config, store: s, outbox: outbox}
+	for i, manager := range config.YARN {
+		yarn, err := yarnSource(manager, servers.Servers())
+		if err != nil {
+			return nil, fmt.Errorf("watch.yarn[%d]: %w", i, err)
+		}
+		p.sources = append(p.sources, yarn)
+	}
+	for _, name := range servers.Servers() {
+		hasYARN := slices.ContainsFunc(p.sources, func(s source) bool { return s.server == name })
+		h := historyServer{servers, name, config.Silence, hasYARN}
+		p.sources = append(p.sources, source{notify.HistoryServer, name, "history " + name, h.list})
+	}
+	return p, nil
+}
+
+// Run polls until ctx ends. Call it while holding the store's lease.
+func (p *Poller) Run(ctx context.Context) {
+	if p.config.Interval == 0 {
+		return
+	}
+	var polling sync.WaitGroup
+	for _, s := range p.sources {
+		polling.Go(func() { p.follow(ctx, s) })
+	}
+	polling.Wait()
+}
+
+func (p *Poller) follow(ctx context.Context, s source) {
+	var seen map[string]bool
+	for failing := true; ; {
+		var err error
+		if seen, err = p.poll(ctx, s, seen); ctx.Err() != nil {
+			return
+		}
+		if err != nil {
+			slog.Warn("polling failed", "source", s.kind, "server", s.server, "error", err)
+		}
+		if err != nil || failing {
+			failing = p.outbox.Polled(ctx, s.kind, s.server, err) != nil || err != nil
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(p.config.Interval):
+		}
+	}
+}
+
+// watermark says how far a source has been read.
+type watermark struct {
+	// First is when it was first polled. What ended before is history.
+	First time.Time `json:"first"`
+	// Latest is the latest end seen. It follows the source, not the clock, so it
+	// stands still while a server is stuck.
+	Latest time.Time `json:"latest"`
+}
+
+// poll reports what is new. seen holds the keys that the last poll listed, which
+// spares the store most repeats; the store has the last word on the rest.
+func (p *Poller) poll(ctx context.Context, s source, seen map[string]bool) (map[string]bool, error) {
+	now := time.Now()
+	mark := &watermark{First: now, Latest: now}
+	err := p.store.Update(ctx, func(tx *store.Tx) {
+		if saved := store.Entry[watermark](tx, markEntries, s.id); saved != nil {
+			mark = saved
+		} else {
+			tx.Put(markEntries, s.id, time.Time{}, mark)
+		}
+	})
+	if err != nil {
+		return seen, err
+	}
+	// Sources give times in milliseconds.
+	first := slices.MaxFunc([]time.Time{mark.First, now.Add(-catchUp)}, time.Time.Compare).Truncate(time.Millisecond)
+	since := slices.MaxFunc([]time.Time{first, mark.Latest.Add(-p.config.Overlap)}, time.Time.Compare)
+	listing, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	events, err := s.list(listing, since)
+	if err != nil {
+		return seen, err
+	}
+
+	listed, latest := make(map[string]bool, len(events)), mark.Latest
+	var fresh []notify.Event
+	for _, e := range events {
+		unfinished := e.Status == notify.Running || e.Status == notify.Silent
+		if e.Status == notify.Silent && e.At.Before(first) || !unfinished && e.At.Before(since) {
+			continue
+		}
+		if listed[e.Key] = true; !unfinished && e.At.After(latest) && !e.At.After(time.Now()) {
+			latest = e.At
+		}
+		if !seen[e.Key] {
+			if e.Status == notify.Running {
+				e.Key = "" // A look too many does no harm, and is not worth a row.
+			}
+			fresh = append(fresh, e)
+		}
+	}
+	slices.SortStableFunc(fresh, func(a, b notify.Event) int { return a.At.Compare(b.At) })
+	if err := p.outbox.Report(ctx, fresh...); err != nil {
+		return seen, err
+	}
+	if latest.After(mark.Latest) {
+		mark.Latest = latest
+		err = p.store.Update(ctx, func(tx *store.Tx) { tx.Put(markEntries, s.id, time.Time{}, mark) })
+	}
+	return listed, err
+}

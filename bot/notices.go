@@ -1,0 +1,69 @@
+package bot
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/notify"
+	"github.com/sparkdiag/sparkdiag/bot/internal/watch"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// addNotices adds the webhooks and chat words, which every replica serves, and
+// the polling and delivery, which one does at a time.
+func (s *service) addNotices(config Config) (err error) {
+	if s.notifier, err = notify.New(config.Notify, config.Routes, s.store, s.triage); err != nil {
+		return err
+	}
+	poller, err := watch.NewPoller(config.Watch, s.triage, s.store, s.notifier)
+	if err != nil {
+		return err
+	}
+	senders := map[string]chat.Sender{}
+	for _, platform := range s.platforms {
+		senders[platform.Name()] = platform
+	}
+	for _, to := range s.notifier.Destinations() {
+		if senders[to.Platform] == nil {
+			return fmt.Errorf("a route has %s_channel %s, but %[1]s is not configured; give its token, or take the channel out", to.Platform, to.Channel)
+		}
+	}
+
+	webhooks := watch.Webhooks(config.Webhook, s.triage.Servers(), s.notifier)
+	s.routes.Handle("/webhook", webhooks)
+	s.routes.Handle("/webhook/", webhooks)
+	s.commands.Add("watch", s.notifier.Watch)
+	s.commands.Add("unwatch", s.notifier.Unwatch)
+	s.commands.Add("mute", s.notifier.Mute)
+	s.commands.Add("unmute", s.notifier.Unmute)
+	s.commands.Add("status", s.notifier.Status)
+	s.commands.Add("ack", s.notifier.Ack)
+	s.commands.Notices = linkedNotices{s.notifier, senders}
+	s.workers = append(s.workers, func(ctx context.Context) error {
+		s.store.Lead(ctx, func(ctx context.Context) {
+			var polling sync.WaitGroup
+			defer polling.Wait()
+			polling.Go(func() { poller.Run(ctx) })
+			s.notifier.Run(ctx, senders)
+		})
+		return nil
+	})
+	return nil
+}
+
+// linkedNotices lets the notifier point at a message, in each platform's own way.
+type linkedNotices struct {
+	*notify.Notifier
+	platforms map[string]chat.Sender
+}
+
+func (n linkedNotices) InStorm(ctx context.Context, e chat.Event, app spark.App) (chat.Message, error) {
+	return n.Notifier.InStorm(ctx, e, app, func(ref chat.Ref) string {
+		if platform, ok := n.platforms[e.Platform].(interface{ Link(string, chat.Ref) string }); ok {
+			return platform.Link(e.Workspace, ref)
+		}
+		return ""
+	})
+}
