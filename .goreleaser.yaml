@@ -12,3 +12,6 @@ archives:
     files: [README.md, docs]
 checksum:
   name_template: checksums.txt
+# The module is not published, so there is nowhere to upload to.
+release:
+  disable: true
