@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sparkdiag/sparkdiag/diagnose/history/internal/convention"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 )
 
@@ -136,7 +137,7 @@ func (a *application) run() *spark.Run {
 	for _, e := range a.executors {
 		run.Executors = append(run.Executors, e.Executor)
 	}
-	slices.SortFunc(run.Executors, compareExecutors)
+	slices.SortFunc(run.Executors, convention.CompareExecutors)
 	for _, id := range slices.Sorted(maps.Keys(a.jobs)) {
 		run.Jobs = append(run.Jobs, a.jobs[id].Job)
 	}

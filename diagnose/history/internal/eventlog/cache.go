@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sparkdiag/sparkdiag/diagnose/history/internal/convention"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 )
 
@@ -20,42 +21,12 @@ type cachedRDD struct {
 
 type blockSize struct{ memory, disk int64 }
 
-type storageLevel struct {
-	Disk         bool `json:"Use Disk"`
-	Memory       bool `json:"Use Memory"`
-	OffHeap      bool `json:"Use Off Heap"`
-	Deserialized bool `json:"Deserialized"`
-	Replication  int  `json:"Replication"`
-}
-
-func (l storageLevel) stores() bool { return l.Disk || l.Memory }
-
-// name is that of the level's constant in Scala's StorageLevel.
-func (l storageLevel) name() string {
-	name := "DISK_ONLY"
-	switch {
-	case l.OffHeap:
-		return "OFF_HEAP"
-	case l.Memory && l.Disk:
-		name = "MEMORY_AND_DISK"
-	case l.Memory:
-		name = "MEMORY_ONLY"
-	}
-	if l.Memory && !l.Deserialized {
-		name += "_SER"
-	}
-	if l.Replication > 1 {
-		name += "_" + strconv.Itoa(l.Replication)
-	}
-	return name
-}
-
 func (a *application) notePersisted(info *rddInfo) {
-	if !info.Level.stores() || a.cached[info.ID] != nil {
+	if !info.Level.Stores() || a.cached[info.ID] != nil {
 		return
 	}
 	a.cached[info.ID] = &cachedRDD{
-		CachedData: spark.CachedData{RDD: info.ID, Name: a.text(info.Name), Level: info.Level.name(), Partitions: info.Partitions},
+		CachedData: spark.CachedData{RDD: info.ID, Name: a.text(info.Name), Level: info.Level.Name(), Partitions: info.Partitions},
 		blocks:     map[*executor]map[int]blockSize{},
 		copies:     map[int]int{},
 		evicted:    map[int]bool{},
@@ -64,11 +35,11 @@ func (a *application) notePersisted(info *rddInfo) {
 
 type blockUpdated struct {
 	Info struct {
-		Manager blockManagerID `json:"Block Manager ID"`
-		Block   string         `json:"Block ID"`
-		Level   storageLevel   `json:"Storage Level"`
-		Memory  int64          `json:"Memory Size"`
-		Disk    int64          `json:"Disk Size"`
+		Manager blockManagerID          `json:"Block Manager ID"`
+		Block   string                  `json:"Block ID"`
+		Level   convention.StorageLevel `json:"Storage Level"`
+		Memory  int64                   `json:"Memory Size"`
+		Disk    int64                   `json:"Disk Size"`
 	} `json:"Block Updated Info"`
 }
 
@@ -93,7 +64,7 @@ func (e *blockUpdated) apply(a *application) {
 		rdd.Evicted = len(rdd.evicted)
 	}
 	rdd.drop(holder, partition)
-	if e.Info.Level.stores() {
+	if e.Info.Level.Stores() {
 		rdd.store(holder, partition, size)
 	}
 }

@@ -1,8 +1,6 @@
 package eventlog
 
 import (
-	"cmp"
-
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 )
 
@@ -20,17 +18,6 @@ func (a *application) executor(id string, millis int64) *executor {
 		a.executors[e.ID] = e
 	}
 	return e
-}
-
-// compareExecutors puts the driver first, then numbers in their order.
-func compareExecutors(x, y spark.Executor) int {
-	rank := func(id string) int {
-		if id == "driver" {
-			return -1
-		}
-		return len(id)
-	}
-	return cmp.Or(cmp.Compare(rank(x.ID), rank(y.ID)), cmp.Compare(x.ID, y.ID))
 }
 
 type executorAdded struct {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"github.com/sparkdiag/sparkdiag/diagnose/history/internal/convention"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 )
 
@@ -58,10 +59,10 @@ type rddInfo struct {
 	ID   int    `json:"RDD ID"`
 	Name string `json:"Name"`
 	// Scope is JSON inside a string.
-	Scope      string       `json:"Scope"`
-	CallSite   string       `json:"Callsite"`
-	Level      storageLevel `json:"Storage Level"`
-	Partitions int          `json:"Number of Partitions"`
+	Scope      string                  `json:"Scope"`
+	CallSite   string                  `json:"Callsite"`
+	Level      convention.StorageLevel `json:"Storage Level"`
+	Partitions int                     `json:"Number of Partitions"`
 }
 
 // stage returns the attempt that the info describes, adding it when it is new.

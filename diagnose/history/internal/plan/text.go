@@ -35,7 +35,7 @@ func parseText(text string) *entry {
 		text = text[at+len(heading):]
 	}
 	tree, rest, _ := strings.Cut(text, "\n\n")
-	p := textParser{blocks: map[string]string{}, hosted: map[string][]string{}}
+	p := textParser{blocks: map[string][]string{}, hosted: map[string][]string{}}
 	if blockHeading.MatchString(strings.TrimLeft(rest, "\n")) {
 		p.readParagraphs(rest)
 	} else {
@@ -49,7 +49,9 @@ func parseText(text string) *entry {
 }
 
 type textParser struct {
-	blocks map[string]string   // by number
+	// blocks is keyed by number and name. Spark 3.1 numbers a cached plan on its
+	// own, so there can still be several, in the order that unwrap visits them.
+	blocks map[string][]string
 	hosted map[string][]string // the trees of subqueries, by their host's number
 }
 
@@ -58,11 +60,17 @@ func (p *textParser) readParagraphs(text string) {
 		paragraph = strings.TrimPrefix(strings.TrimLeft(paragraph, "\n"), "===== Subqueries =====\n")
 		heading, body, _ := strings.Cut(paragraph, "\n")
 		if m := blockHeading.FindStringSubmatch(heading); m != nil {
-			p.blocks[m[1]] = body
+			key := blockKey(m[1], heading[len(m[0]):])
+			p.blocks[key] = append(p.blocks[key], body)
 		} else if m := subqueryHeading.FindStringSubmatch(heading); m != nil && body != "" {
 			p.hosted[m[1]] = append(p.hosted[m[1]], body)
 		}
 	}
+}
+
+func blockKey(number, label string) string {
+	base, _ := splitName(label)
+	return number + " " + base
 }
 
 // line is a node of the tree as drawn.
@@ -143,7 +151,11 @@ func (p *textParser) attachBlock(e *entry, depth int) (subqueries []*entry) {
 		return nil
 	}
 	number := e.label[at[2]:at[3]]
-	e.label, e.block = e.label[:at[0]], p.blocks[number]
+	e.label = e.label[:at[0]]
+	key := blockKey(number, e.label)
+	if blocks := p.blocks[key]; len(blocks) > 0 {
+		e.block, p.blocks[key] = blocks[0], blocks[min(1, len(blocks)-1):]
+	}
 	trees := p.hosted[number]
 	delete(p.hosted, number)
 	for _, tree := range trees {

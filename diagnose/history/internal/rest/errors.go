@@ -37,8 +37,13 @@ const (
 	errNotSpark Problem = "sent an answer that is not the JSON of Spark's API. Check that its url is the Spark History Server's."
 )
 
-func silence(waited time.Duration) Problem {
-	return Problem(fmt.Sprintf("did not answer within %.0f s. It may be overloaded: try again in a few minutes.", waited.Seconds()))
+// silence is how long a server was waited for in vain.
+type silence time.Duration
+
+func (s silence) Error() string { return s.problem().Error() }
+
+func (s silence) problem() Problem {
+	return Problem(fmt.Sprintf("did not answer within %.0f s. It may be overloaded: try again in a few minutes.", time.Duration(s).Seconds()))
 }
 
 // failure is a message for the user, with its cause kept for errors.Is.
@@ -132,6 +137,9 @@ func problemOf(err error) Problem {
 	}
 	if r, ok := errors.AsType[*refusal](err); ok {
 		return r.problem()
+	}
+	if s, ok := errors.AsType[silence](err); ok {
+		return s.problem()
 	}
 	// A url.Error quotes the address, and after a redirect that may hold a ticket.
 	if request, ok := errors.AsType[*url.Error](err); ok {
