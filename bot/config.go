@@ -3,10 +3,14 @@
 package bot
 
 import (
+	"cmp"
+	"context"
+
 	"github.com/sparkdiag/sparkdiag/bot/internal/command"
 	"github.com/sparkdiag/sparkdiag/bot/internal/discord"
 	"github.com/sparkdiag/sparkdiag/bot/internal/notify"
 	"github.com/sparkdiag/sparkdiag/bot/internal/slack"
+	"github.com/sparkdiag/sparkdiag/bot/internal/store"
 	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
 	"github.com/sparkdiag/sparkdiag/bot/internal/watch"
 	"github.com/sparkdiag/sparkdiag/diagnose"
@@ -54,4 +58,8 @@ func (c Config) triage(source spark.Source) (*triage.Triage, error) {
 		return nil, err
 	}
 	return t, t.Connect(c.Servers)
+}
+
+func (c Config) openStore(ctx context.Context) (*store.Store, error) {
+	return store.Open(ctx, cmp.Or(c.Store, "sparkdiag.db"))
 }

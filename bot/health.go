@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"slices"
-
-	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
 )
 
 func (s *service) addHealth() {
@@ -23,7 +20,9 @@ func (s *service) ready(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	fmt.Fprintln(w, "ok")
-	for _, platform := range slices.DeleteFunc(slices.Clone(s.platforms), chat.Platform.Connected) {
-		fmt.Fprintln(w, platform.Name(), "is not connected")
+	for _, platform := range s.platforms {
+		if !platform.Connected() {
+			fmt.Fprintln(w, platform.Name(), "is not connected")
+		}
 	}
 }

@@ -17,8 +17,7 @@ func (s *service) addNotices(config Config) (err error) {
 	if s.notifier, err = notify.New(config.Notify, config.Routes, s.store, s.triage); err != nil {
 		return err
 	}
-	poller, err := watch.NewPoller(config.Watch, s.triage, s.store, s.notifier)
-	if err != nil {
+	if s.poller, err = watch.NewPoller(config.Watch, s.triage, s.store, s.notifier); err != nil {
 		return err
 	}
 	senders := map[string]chat.Sender{}
@@ -45,7 +44,7 @@ func (s *service) addNotices(config Config) (err error) {
 		s.store.Lead(ctx, func(ctx context.Context) {
 			var polling sync.WaitGroup
 			defer polling.Wait()
-			polling.Go(func() { poller.Run(ctx) })
+			polling.Go(func() { s.poller.Run(ctx) })
 			s.notifier.Run(ctx, senders)
 		})
 		return nil

@@ -1,7 +1,6 @@
 package bot
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
@@ -19,15 +19,21 @@ import (
 	"github.com/sparkdiag/sparkdiag/bot/internal/slack"
 	"github.com/sparkdiag/sparkdiag/bot/internal/store"
 	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/bot/internal/watch"
 )
 
 const (
-	defaultStore = "sparkdiag.db"
 	// Kubernetes kills a pod 30 s after asking it to stop. Answers get this
 	// long to finish, which leaves time to tell the rest to ask again.
 	shutdownGrace  = 20 * time.Second
 	requestTimeout = 30 * time.Second
 )
+
+// platform is a chat service that `check` can also test.
+type platform interface {
+	chat.Platform
+	Check(ctx context.Context, channels []string) []chat.Check
+}
 
 // service is the running bot's parts.
 type service struct {
@@ -35,8 +41,10 @@ type service struct {
 	store     *store.Store
 	commands  *command.Handler
 	notifier  *notify.Notifier
-	platforms []chat.Platform
+	poller    *watch.Poller
+	platforms []platform
 	routes    *http.ServeMux
+	answers   *prometheus.HistogramVec
 	// workers run until their context ends. An error from one stops the bot.
 	workers []func(context.Context) error
 }
@@ -44,26 +52,44 @@ type service struct {
 // Serve runs the bot on Slack and Discord, with its watchers and HTTP routes,
 // until ctx ends.
 func Serve(ctx context.Context, config Config) error {
-	s := &service{routes: http.NewServeMux()}
-	var err error
-	if s.triage, err = config.triage(""); err != nil {
-		return err
-	}
-	if err := s.addPlatforms(config); err != nil {
-		return err
-	}
-	if s.store, err = store.Open(ctx, cmp.Or(config.Store, defaultStore)); err != nil {
+	s, err := assemble(ctx, config)
+	if err != nil {
 		return err
 	}
 	defer s.store.Close()
-	if s.commands, err = command.New(s.triage, s.store, config.Limits); err != nil {
-		return err
+	if len(s.platforms) == 0 {
+		return errNoPlatform
 	}
-	if err := s.addNotices(config); err != nil {
-		return err
+	return s.run(ctx, config.Listen)
+}
+
+var errNoPlatform = errors.New("no chat platform is configured: set slack.bot_token and slack.app_token, or discord.token. `sparkdiag chat` runs the bot in the terminal")
+
+// assemble checks the configuration and opens the store, which the caller
+// closes. It contacts nothing else.
+func assemble(ctx context.Context, config Config) (s *service, err error) {
+	s = &service{routes: http.NewServeMux()}
+	if _, _, err := net.SplitHostPort(config.Listen); err != nil {
+		return nil, fmt.Errorf("listen must be HOST:PORT, such as 127.0.0.1:8080: %w", err)
+	}
+	if s.triage, err = config.triage(""); err != nil {
+		return nil, err
+	}
+	if err := s.addPlatforms(config); err != nil {
+		return nil, err
+	}
+	if s.store, err = config.openStore(ctx); err != nil {
+		return nil, err
+	}
+	if s.commands, err = command.New(s.triage, s.store, config.Limits); err == nil {
+		err = s.addNotices(config)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.store.Close())
 	}
 	s.addHealth()
-	return s.run(ctx, config.Listen)
+	s.addMetrics()
+	return s, nil
 }
 
 func (s *service) addPlatforms(config Config) error {
@@ -83,9 +109,6 @@ func (s *service) addPlatforms(config Config) error {
 			return err
 		}
 		s.platforms = append(s.platforms, platform)
-	}
-	if len(s.platforms) == 0 {
-		return errors.New("no chat platform is configured: set slack.bot_token and slack.app_token, or discord.token. `sparkdiag chat` runs the bot in the terminal")
 	}
 	return nil
 }
@@ -118,7 +141,7 @@ func (s *service) run(ctx context.Context, address string) error {
 	})
 	for _, platform := range s.platforms {
 		group.Go(func() error {
-			return platform.Run(ctx, func(e chat.Event) { s.commands.Handle(grace, e) })
+			return platform.Run(ctx, func(e chat.Event) { s.handle(grace, e) })
 		})
 	}
 	for _, work := range s.workers {

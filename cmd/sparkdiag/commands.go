@@ -79,6 +79,22 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
+func checkCommand() *cobra.Command {
+	var job bot.Job
+	cmd := withServerFlag(&cobra.Command{
+		Use:   "check",
+		Short: "Test the config, servers, tokens, channels and store, and say how to mend each",
+		Args:  cobra.NoArgs,
+		RunE: configured(func(cmd *cobra.Command, _ []string, config bot.Config) error {
+			return answered(bot.Check(cmd.Context(), config, job, cmd.OutOrStdout()))
+		}),
+	})
+	cmd.Flags().StringVar(&job.Name, "job", "", "also show where a failure of the job with this `NAME` would be announced")
+	cmd.Flags().StringVar(&job.User, "user", "", "that job's `USER`")
+	cmd.Flags().StringVar(&job.Queue, "queue", "", "that job's `QUEUE`")
+	return cmd
+}
+
 func playbooksCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "playbooks [ID]",

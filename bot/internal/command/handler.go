@@ -98,9 +98,20 @@ type request struct {
 	arguments string
 }
 
+// Result says how an event ended, for monitoring.
+type Result string
+
+const (
+	answered Result = "answered"
+	repeated Result = "repeated"
+	// declined means that the person was told why there is no answer.
+	declined    Result = "declined"
+	undelivered Result = "undelivered"
+)
+
 // Handle answers an event once, however often it is delivered, and returns when
 // it has. Ending ctx makes it tell the person to ask again.
-func (h *Handler) Handle(ctx context.Context, e chat.Event) {
+func (h *Handler) Handle(ctx context.Context, e chat.Event) Result {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	log := slog.With("platform", e.Platform, "channel", e.Place.Channel, "user", e.User.ID)
@@ -109,11 +120,11 @@ func (h *Handler) Handle(ctx context.Context, e chat.Event) {
 		// A rare double answer is better than none during an outage of the store.
 		log.Warn("could not record a chat event", "error", err)
 	} else if !first {
-		return
+		return repeated
 	}
 	r := &request{Handler: h, reply: &reply{sender: e.Reply, place: e.Place}, event: e, asker: triage.AskerOf(e)}
 	if err = r.answer(ctx); err == nil {
-		return
+		return answered
 	}
 	if ctx.Err() != nil {
 		err = errInterrupted
@@ -123,7 +134,9 @@ func (h *Handler) Handle(ctx context.Context, e chat.Event) {
 	defer cancel()
 	if err := r.say(ctx, view.Problem(err)); err != nil {
 		log.Error("could not reply", "error", err)
+		return undelivered
 	}
+	return declined
 }
 
 var errInterrupted = fmt.Errorf("I had to stop before I could answer, because I am restarting or it took over %.0f minutes; please ask again", answerTimeout.Minutes())

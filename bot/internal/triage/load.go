@@ -63,7 +63,28 @@ func (s *server) load(ctx context.Context, app spark.App, options history.Option
 		}
 	}
 	defer func() { <-s.loads }()
-	return s.Load(ctx, app, options)
+	run, err := s.Load(ctx, app, options)
+	if err != nil {
+		s.failed.Add(1)
+		return nil, err
+	}
+	s.loaded.Add(1)
+	return run, nil
+}
+
+// Loads counts one server's loads since the start. Cached answers are not loads.
+type Loads struct {
+	Server                 string
+	Loaded, Failed, Active int64
+}
+
+// Loads returns figures for monitoring.
+func (t *Triage) Loads() []Loads {
+	loads := make([]Loads, len(t.servers))
+	for i, s := range t.servers {
+		loads[i] = Loads{s.name, s.loaded.Load(), s.failed.Load(), int64(len(s.loads))}
+	}
+	return loads
 }
 
 // share does the work once for concurrent callers. It outlives a caller that

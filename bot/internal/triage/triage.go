@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/patrickmn/go-cache"
 	"golang.org/x/sync/singleflight"
@@ -43,6 +44,8 @@ type server struct {
 	name   string
 	access Access
 	loads  chan struct{}
+
+	loaded, failed atomic.Int64
 }
 
 // Triage is safe for concurrent use.
@@ -98,7 +101,7 @@ func (t *Triage) Add(config Server, source Source) error {
 		return errors.New("max_loads must be 1 or more")
 	}
 	loads := make(chan struct{}, cmp.Or(config.MaxLoads, defaultMaxLoads))
-	t.servers = append(t.servers, &server{source, config.Name, config.Access, loads})
+	t.servers = append(t.servers, &server{Source: source, name: config.Name, access: config.Access, loads: loads})
 	return nil
 }
 

@@ -1,0 +1,134 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/console"
+	"github.com/sparkdiag/sparkdiag/bot/internal/notify"
+	"github.com/sparkdiag/sparkdiag/bot/internal/view"
+	"github.com/sparkdiag/sparkdiag/diagnose/history"
+)
+
+const checkTimeout = 30 * time.Second
+
+// Job describes a run for Check to route. The zero Job is not routed.
+type Job struct {
+	Name, User, Queue string
+}
+
+// checklist prints one line for each thing tested.
+type checklist struct {
+	out      io.Writer
+	problems int
+}
+
+func (c *checklist) line(mark, what, detail string) {
+	if detail != "" {
+		what += ": " + strings.ReplaceAll(detail, "\n", "\n      ")
+	}
+	fmt.Fprintf(c.out, "%-5s %s\n", mark, console.Printable(what))
+}
+
+func (c *checklist) result(what, detail string, err error) {
+	if err == nil {
+		c.line("ok", what, detail)
+		return
+	}
+	c.problems++
+	c.line("FAIL", what, err.Error())
+}
+
+// Check tests everything that Serve would use, and posts nothing. It creates or
+// migrates the store, as Serve would.
+func Check(ctx context.Context, config Config, job Job, out io.Writer) error {
+	list := &checklist{out: out}
+	// A store in memory lets the rest be tested even when the real one is broken.
+	trial := config
+	trial.Store = inMemory
+	s, err := assemble(ctx, trial)
+	if list.result("Configuration", "", err); err == nil {
+		defer s.store.Close()
+		s.checkServers(ctx, list)
+		s.checkPlatforms(ctx, list)
+		s.checkNotices(config, job, list)
+	}
+	db, err := config.openStore(ctx)
+	if err == nil {
+		err = db.Close()
+	}
+	if list.result("Store", "", err); list.problems > 0 {
+		return fmt.Errorf("%d of the checks failed", list.problems)
+	}
+	return nil
+}
+
+func (s *service) checkServers(ctx context.Context, list *checklist) {
+	if len(s.triage.Servers()) == 0 {
+		list.result("Servers", "", errors.New("none is configured; set SPARKDIAG_SERVER, or list servers in the config file"))
+	}
+	for _, name := range s.triage.Servers() {
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+		apps, err := s.triage.List(ctx, name, history.Filter{Limit: 1})
+		cancel()
+		detail := "it answers, but lists no runs; check spark.eventLog.enabled and spark.history.fs.logDirectory"
+		if len(apps) > 0 {
+			detail = "its latest run is " + apps[0].ID
+		}
+		list.result("Server "+name, detail, err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	s.poller.CheckYARN(ctx, func(server string, err error) { list.result("YARN "+server, "", err) })
+}
+
+func (s *service) checkPlatforms(ctx context.Context, list *checklist) {
+	if len(s.platforms) == 0 {
+		list.line("note", "Chat", errNoPlatform.Error())
+	}
+	for _, platform := range s.platforms {
+		var channels []string
+		for _, to := range s.notifier.Destinations() {
+			if to.Platform == platform.Name() && !slices.Contains(channels, to.Channel) {
+				channels = append(channels, to.Channel)
+			}
+		}
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+		for _, check := range platform.Check(ctx, channels) {
+			var err error
+			if check.Problem != "" {
+				err = errors.New(view.Sentence(check.Problem) + "\n" + check.Mend)
+			}
+			list.result(check.What, "", err)
+		}
+		cancel()
+	}
+}
+
+func (s *service) checkNotices(config Config, job Job, list *checklist) {
+	if config.Webhook.Token == "" {
+		list.line("note", "Webhooks", "they are off until webhook.token is set")
+	}
+	if job == (Job{}) {
+		return
+	}
+	for _, server := range s.triage.Servers() {
+		what := fmt.Sprintf("A failure of %q on %s", job.Name, server)
+		destinations := s.notifier.RouteOf(notify.Match{Name: job.Name, User: job.User, Queue: job.Queue, Server: server})
+		if len(destinations) == 0 {
+			list.line("note", what, "no route matches, so only a channel that watches it would hear")
+		}
+		for _, to := range destinations {
+			detail := fmt.Sprintf("goes to %s channel %s, by the route for %s", to.Platform, to.Channel, to.Match)
+			if to.Mention != "" {
+				detail += ", and mentions " + to.Mention
+			}
+			list.line("route", what, detail)
+		}
+	}
+}
