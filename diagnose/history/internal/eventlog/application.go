@@ -148,6 +148,7 @@ func (a *application) run() *spark.Run {
 	for _, id := range slices.Sorted(maps.Keys(a.queries)) {
 		run.Queries = append(run.Queries, a.querySummary(a.queries[id]))
 	}
+	linkUnfinished(run)
 	for _, id := range slices.Sorted(maps.Keys(a.cached)) {
 		data := a.cached[id].CachedData
 		data.Tracked = a.blocksLogged
