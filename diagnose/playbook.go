@@ -12,6 +12,9 @@ type Input struct {
 	Run *spark.Run
 	// Baseline is an earlier run of the same job, if one is known.
 	Baseline *spark.Run
+	// Earlier is a previous reading of the same running application, if there
+	// is one. Only two readings show whether a long task is moving.
+	Earlier *spark.Run
 	// SQL is the user's script, as they keep it.
 	SQL string
 	// Answers holds replies to Asks, by key. A reply must have passed

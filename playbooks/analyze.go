@@ -5,5 +5,13 @@ import "github.com/sparkdiag/sparkdiag/diagnose"
 // Analyze runs every playbook, and adds the parts of a report that are no
 // playbook's own.
 func Analyze(in diagnose.Input) diagnose.Report {
-	return diagnose.Analyze(in, All())
+	report := diagnose.Analyze(in, All())
+	if in.Run == nil {
+		return report
+	}
+	report.Time, report.Progress = timeSpent(in.Run), progress(in)
+	if in.Baseline != nil {
+		report.Comparison = compare(in, report)
+	}
+	return report
 }

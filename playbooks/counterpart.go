@@ -69,23 +69,26 @@ func (t traits) identity() string { return strings.Join(slices.Sorted(maps.Keys(
 // stageIdentity is equal for stages that do the same work.
 func stageIdentity(run *spark.Run, s *spark.Stage) string { return traitsOf(run, s).identity() }
 
-// likeness is the share of two stages' traits that they have in common.
+// likeness runs from 0 to 1. It is the mean of the shared traits' share of
+// both stages and of the plainer one, so that a stage still resembles the
+// parts that a new plan has cut it into.
 func (t traits) likeness(other traits) float64 {
-	var shared, total float64
+	var shared, own, others float64
 	for name, weight := range t {
-		if total += weight; other[name] > 0 {
+		if own += weight; other[name] > 0 {
 			shared += weight
 		}
 	}
-	for name, weight := range other {
-		if t[name] == 0 {
-			total += weight
-		}
+	for _, weight := range other {
+		others += weight
 	}
-	return shared / max(1, total)
+	if shared == 0 {
+		return 0
+	}
+	return (shared/(own+others-shared) + shared/min(own, others)) / 2
 }
 
-const leastLikeness = 0.3
+const leastLikeness = 0.35
 
 // counterpart returns the stage of a run that does the work of a stage of
 // another, or nil. A fix may cut that stage in two; the work is then in the
@@ -104,7 +107,7 @@ func counterpart(of *spark.Run, stage *int, run *spark.Run) *spark.Stage {
 		likeness[i] = wanted.likeness(traitsOf(run, s))
 		best = max(best, likeness[i])
 	}
-	if i := slices.IndexFunc(likeness, func(l float64) bool { return l >= max(leastLikeness, 0.7*best) }); i >= 0 {
+	if i := slices.IndexFunc(likeness, func(l float64) bool { return l >= max(leastLikeness, 0.55*best) }); i >= 0 {
 		return stages[i]
 	}
 	return nil

@@ -2,6 +2,7 @@ package playbooks
 
 import (
 	"fmt"
+	"regexp"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
@@ -32,7 +33,7 @@ func queryPage(run *spark.Run, q *spark.Query) string {
 func warningAt(run *spark.Run, s *spark.Stage, title string) diagnose.Finding {
 	finding := diagnose.Finding{
 		Severity: diagnose.Warning, Confidence: diagnose.Confirmed, Title: title,
-		Stage: new(s.ID), CallSite: s.CallSite, Cost: run.Elapsed(s),
+		Stage: new(s.ID), CallSite: callSiteOf(run, s), Cost: run.Elapsed(s),
 	}
 	addLink(&finding, fmt.Sprintf("Stage %d", s.ID), stagePage(run, s))
 	if q := run.QueryOf(s.ID); q != nil {
@@ -40,6 +41,26 @@ func warningAt(run *spark.Run, s *spark.Stage, title string) diagnose.Finding {
 		addLink(&finding, fmt.Sprintf("SQL %d", q.ID), queryPage(run, q))
 	}
 	return finding
+}
+
+var (
+	callSiteForm = regexp.MustCompile(`^\S+ at \S+:\d+$`)
+	// AQE's threads, Py4J and the SQL shells leave call sites that are not the job's.
+	foreignCallSite = regexp.MustCompile(` at (<unknown>|(CompletableFuture|FutureTask|ThreadPoolExecutor|\w*MethodAccessor\w*|DirectMethodHandleAccessor|CliDriver|AccessController)\.java|SparkSQL\w+\.scala):`)
+)
+
+// callSiteOf returns the line of the job's own code that ran a stage, or "".
+func callSiteOf(run *spark.Run, s *spark.Stage) string {
+	sites := []string{s.CallSite}
+	if q := run.QueryOf(s.ID); q != nil && callSiteForm.MatchString(q.Description) {
+		sites = append(sites, q.Description)
+	}
+	for _, site := range sites {
+		if !foreignCallSite.MatchString(site) {
+			return site
+		}
+	}
+	return ""
 }
 
 func addLink(finding *diagnose.Finding, label, url string) {

@@ -59,7 +59,7 @@ var all = []diagnose.Playbook{
 
 	// oversizedMemory,
 
-	// regression,
+	regression,
 }
 
 // All returns every playbook, in the order that diagnose.Analyze needs.

@@ -271,11 +271,7 @@ func pruningFinding(in diagnose.Input, scan pruningScan) diagnose.Finding {
 			read = "all " + read
 		}
 	}
-	name := sourceName(scan.Operator)
-	if scan.Scan.Table == "" {
-		name = name[strings.LastIndexByte(strings.TrimRight(name, "/"), '/')+1:]
-	}
-	finding := warningAt(run, scan.stage, fmt.Sprintf("The scan of %s read %s: %s", code(shortened(name, 60)), read, c.reason()))
+	finding := warningAt(run, scan.stage, fmt.Sprintf("The scan of %s read %s: %s", code(shortSourceName(scan.Operator)), read, c.reason()))
 	finding.Table, finding.Columns = cmp.Or(scan.Scan.Table, scan.Scan.Location), c.partitionColumns
 	finding.Cost, finding.Chart = scan.cost, diagnose.ChartStageInput
 	if !scan.miss.sure {
@@ -292,7 +288,7 @@ func pruningFinding(in diagnose.Input, scan pruningScan) diagnose.Finding {
 
 // reason completes a title.
 func (c pruningCase) reason() string {
-	column := code(cmp.Or(c.column, "the partition column"))
+	column := code(c.column)
 	if c.column == "" {
 		column = "the partition column"
 	}

@@ -2,6 +2,7 @@ package playbooks
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
@@ -30,4 +31,20 @@ func withFloor(run *spark.Run, seconds float64) diagnose.Input {
 		in.Tuning = append(in.Tuning, diagnose.Tuning{Playbook: id, Thresholds: map[string]float64{"min_stage_seconds": seconds}})
 	}
 	return in
+}
+
+// checkShape wants a playbook's finding to have some words in its title, or
+// with none, wants no finding.
+func checkShape(t *testing.T, in diagnose.Input, playbook, words string) *diagnose.Finding {
+	t.Helper()
+	report := Analyze(in)
+	checkReport(t, report)
+	found := findingOf(report, playbook)
+	switch {
+	case found == nil && words != "":
+		t.Fatalf("no %s finding; its trail: %s", playbook, trailText(report, playbook))
+	case found != nil && (words == "" || !strings.Contains(found.Title, words)):
+		t.Fatalf("%s found %q, want %q", playbook, found.Title, words)
+	}
+	return found
 }

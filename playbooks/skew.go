@@ -69,7 +69,7 @@ func skewWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, s *spark.
 	c := newSkewCase(run, s, plan, load)
 	where := c.locate(run, plan, load)
 	t.answer(skewKeyQuestion, true, queryPage(run, plan.query), where.evidence...)
-	if plan.query != nil && c.cause != skewInput {
+	if plan.query != nil && c.cause != skewInput && c.cause != skewUnknown {
 		t.hotKeys(in, c)
 		t.statement(in, plan.query)
 	}

@@ -148,7 +148,7 @@ func (c *skewCase) locateRDD(run *spark.Run) skewPlace {
 		}
 	}
 	for _, rdd := range c.stage.RDDs {
-		if !strings.Contains(rdd.CallSite, "NativeMethodAccessorImpl") {
+		if !foreignCallSite.MatchString(rdd.CallSite) {
 			sites = slices.Insert(sites, 0, rdd.CallSite)
 		}
 	}

@@ -108,6 +108,8 @@ func skewByHand(in diagnose.Input) diagnose.Result {
 		c.table, c.columns = namesInReply(t.text(in, skewColumnsQuestion, diagnose.Ask{Key: "skew_key", Kind: diagnose.AskText,
 			Prompt: "Which is the large table, and which column is the key? For example: dw.orders shop_id"}))
 		c.keys = c.columns
+	}
+	if c.cause != skewRDD && c.cause != skewInput && c.cause != skewUnknown {
 		t.hotKeys(in, c)
 		t.statement(in, nil)
 	}

@@ -145,18 +145,20 @@ func describeStage(run *spark.Run, s *spark.Stage) string {
 			parts = append(parts, work.noun)
 		}
 	}
-	if write := p.highest(spark.KindWrite); write != nil && write.Write != nil && write.Write.Table != "" {
-		parts = append(parts, "write to "+write.Write.Table)
+	if write := p.highest(spark.KindWrite); write != nil && write.Write != nil && write.Write.Table+write.Write.Location != "" {
+		parts = append(parts, "write to "+lastPathPart(cmp.Or(write.Write.Table, write.Write.Location)))
 	}
 	if len(parts) == 0 {
-		return shortened(cmp.Or(s.CallSite, "unnamed work"), 80)
+		return shortened(cmp.Or(callSiteOf(run, s), s.CallSite, "unnamed work"), 80)
 	}
 	return strings.Join(parts, ", ")
 }
 
 // shortSourceName is a table's name, or the last part of a path.
-func shortSourceName(scan *spark.Operator) string {
-	name := strings.TrimRight(sourceName(scan), "/")
+func shortSourceName(scan *spark.Operator) string { return lastPathPart(sourceName(scan)) }
+
+func lastPathPart(name string) string {
+	name = strings.TrimRight(name, "/")
 	return shortened(name[strings.LastIndexByte(name, '/')+1:], 60)
 }
 

@@ -1,0 +1,224 @@
+package playbooks
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// difference is one thing that is not as it was in the baseline.
+type difference struct {
+	diagnose.Change
+	kind differenceKind
+	// subject is the table, the join's keys or the setting's key.
+	subject string
+	// factor is after over before, for an amount.
+	factor float64
+}
+
+// The kinds are in the order of how often each explains a slower run.
+type differenceKind int
+
+const (
+	partitionsDiffer differenceKind = iota
+	inputDiffers
+	joinDiffers
+	coresDiffer
+	settingDiffers
+	versionDiffers
+	otherDiffers
+)
+
+const unsetValue = "not set"
+
+// differences lists what changed between two runs, the most telling first.
+func differences(before, after *spark.Run) []difference {
+	all := slices.Concat(inputDifferences(before, after), joinDifferences(before, after),
+		clusterDifferences(before, after), settingDifferences(before, after))
+	slices.SortStableFunc(all, func(a, b difference) int { return cmp.Compare(a.kind, b.kind) })
+	return all
+}
+
+// amountDifference gives none for the drift that any two runs have, or where
+// either figure is unknown.
+func amountDifference(kind differenceKind, what, subject string, before, after int64, word func(int64) string) []difference {
+	const drift = 1.2
+	factor := ratio(after, before)
+	if factor == 0 || factor < drift && factor > 1/drift {
+		return nil
+	}
+	return []difference{{diagnose.Change{What: what, Before: word(before), After: word(after)}, kind, subject, factor}}
+}
+
+// intake is what a run read from one source.
+type intake struct {
+	name                           string
+	rows, bytes, partitions, files int64
+}
+
+func intakes(run *spark.Run) map[string]intake {
+	found := map[string]intake{}
+	for scan := range planNodes(run, spark.KindScan) {
+		if scan.Scan == nil || scan.Scan.Table == "" && scan.Scan.Location == "" {
+			continue
+		}
+		// A path may differ in its date and in its partition folder.
+		key, _, _ := strings.Cut(stableName(sourceName(scan.Operator)), "=")
+		sum := found[key]
+		found[key] = intake{
+			name: shortSourceName(scan.Operator), rows: sum.rows + scan.Metrics[metricRows], bytes: sum.bytes + scan.Metrics[metricFileBytes],
+			partitions: max(sum.partitions, scan.Metrics[metricPartitions]), files: sum.files + scan.Metrics[metricFiles],
+		}
+	}
+	return found
+}
+
+func inputDifferences(before, after *spark.Run) []difference {
+	was, is := intakes(before), intakes(after)
+	var found []difference
+	largestFirst := func(sources map[string]intake) []string {
+		return slices.SortedFunc(maps.Keys(sources), func(a, b string) int { return cmp.Or(cmp.Compare(sources[b].rows, sources[a].rows), cmp.Compare(a, b)) })
+	}
+	for _, key := range largestFirst(is) {
+		now, name := is[key], code(is[key].name)
+		then, known := was[key]
+		if !known {
+			if len(was) > 0 && before.Outcome().State == spark.OutcomeSucceeded {
+				found = append(found, difference{Change: diagnose.Change{What: "Rows read from " + name, Before: "none", After: humanize.Comma(now.rows)}, kind: otherDiffers})
+			}
+			continue
+		}
+		found = append(found, amountDifference(partitionsDiffer, "Partitions read from "+name, now.name, then.partitions, now.partitions, humanize.Comma)...)
+		rows := amountDifference(inputDiffers, "Rows read from "+name, now.name, then.rows, now.rows, humanize.Comma)
+		if rows == nil {
+			// The same rows in more bytes or files are news of their own.
+			rows = slices.Concat(amountDifference(inputDiffers, "Size read from "+name, now.name, then.bytes, now.bytes, size),
+				amountDifference(otherDiffers, "Files read from "+name, now.name, then.files, now.files, humanize.Comma))
+		}
+		found = append(found, rows...)
+	}
+	then, now := runTotal(before), runTotal(after)
+	if len(was) == 0 || len(is) == 0 {
+		found = append(found, amountDifference(inputDiffers, "Rows read", "input", then.InputRows, now.InputRows, humanize.Comma)...)
+	}
+	if max(then.ShuffleWriteBytes, now.ShuffleWriteBytes) >= mib {
+		found = append(found, amountDifference(otherDiffers, "Shuffle written", "", then.ShuffleWriteBytes, now.ShuffleWriteBytes, size)...)
+	}
+	return found
+}
+
+func runTotal(run *spark.Run) (total spark.Metrics) {
+	for i := range run.Stages {
+		total.InputRows += run.Stages[i].Total.InputRows
+		total.ShuffleWriteBytes += run.Stages[i].Total.ShuffleWriteBytes
+	}
+	return total
+}
+
+// joinStrategies maps each join, named by its keys and sources, to its strategy.
+func joinStrategies(run *spark.Run) map[string]spark.JoinStrategy {
+	strategies := map[string]spark.JoinStrategy{}
+	for join := range planNodes(run, spark.KindJoin) {
+		if join.Join == nil || len(join.Children) != 2 {
+			continue
+		}
+		name := "Join of " + sourcesOf(join.Children[0], "one side") + " with " + sourcesOf(join.Children[1], "the other side")
+		if keys := keyColumns(join.Keys, join.Operator); len(keys) > 0 {
+			name += " on " + code(keys...)
+		}
+		strategies[stableName(name)] = join.Join.Strategy
+	}
+	return strategies
+}
+
+func joinDifferences(before, after *spark.Run) []difference {
+	was, is := joinStrategies(before), joinStrategies(after)
+	var found []difference
+	for _, name := range slices.Sorted(maps.Keys(is)) {
+		if was[name] != "" && was[name] != is[name] {
+			found = append(found, difference{Change: diagnose.Change{What: name, Before: string(was[name]), After: string(is[name])}, kind: joinDiffers})
+		}
+	}
+	return found
+}
+
+func clusterDifferences(before, after *spark.Run) []difference {
+	found := amountDifference(coresDiffer, "Most cores at once", "", int64(peakSlots(before)), int64(peakSlots(after)), humanize.Comma)
+	executors := func(run *spark.Run) (n int64) {
+		for _, e := range run.Executors {
+			if e.ID != "driver" {
+				n++
+			}
+		}
+		return n
+	}
+	found = append(found, amountDifference(otherDiffers, "Executors started", "", executors(before), executors(after), humanize.Comma)...)
+	failures := func(run *spark.Run) (n int64) {
+		for i := range run.Stages {
+			n += int64(run.Stages[i].TasksFailed)
+		}
+		return n
+	}
+	if was, is := failures(before), failures(after); (was == 0) != (is == 0) {
+		found = append(found, difference{Change: diagnose.Change{What: "Failed tasks", Before: humanize.Comma(was), After: humanize.Comma(is)}, kind: otherDiffers})
+	}
+	if was, is := before.App.SparkVersion, after.App.SparkVersion; was != is && was != "" && is != "" {
+		found = append(found, difference{Change: diagnose.Change{What: "Spark version", Before: was, After: is}, kind: versionDiffers})
+	}
+	return found
+}
+
+// Platforms put ids, ports, paths and times into a run's settings, each under
+// names of its own, so settings are picked by what they tune.
+var (
+	tuningKey = regexp.MustCompile(`^spark\.(sql\.(adaptive|shuffle|autoBroadcast|broadcast|files|optimizer|cbo|join|execution|parquet|orc|inMemory|codegen|sources|` +
+		`objectHash|windowExec|sortMerge|exchange|statistics|ansi|extensions|bucketing|iceberg|hive\.(convert|manage|metastorePartition))|` +
+		`executor\.|driver\.(memory|cores|maxResultSize|extraJavaOptions)|dynamicAllocation\.|memory\.|shuffle\.|default\.|` +
+		`task\.|speculation|serializer$|kryo|io\.compression|reducer\.|broadcast\.|locality\.|network\.timeout|python\.worker|cores\.max|` +
+		`scheduler\.mode|storage\.|yarn\.(queue|executor\.memory)|kubernetes\.executor\.(request|limit)|(hadoop\.)?mapreduce\.input|rapids\.(sql|memory))`)
+	perRunKey = regexp.MustCompile(`(?i)(\.id|Id|port|dir|path|host|uri|url|ClassPath)$`)
+)
+
+// tuningOf returns the settings that affect a run's speed. Those that a session
+// changed later are known only from a log, so they count only if asked for.
+func tuningOf(run *spark.Run, withSession bool) map[string]string {
+	settings := maps.Clone(run.Settings)
+	for i := range run.Queries {
+		if withSession && settings != nil && len(run.Queries[i].Jobs) > 0 {
+			maps.Copy(settings, run.Queries[i].Settings)
+		}
+	}
+	maps.DeleteFunc(settings, func(key, _ string) bool { return !tuningKey.MatchString(key) || perRunKey.MatchString(key) })
+	for key, value := range settings {
+		if strings.HasSuffix(key, "JavaOptions") {
+			// Spark adds options of its own, which differ by version.
+			settings[key] = strings.Join(slices.DeleteFunc(strings.Fields(value), func(option string) bool {
+				return !strings.HasPrefix(option, "-X") || strings.ContainsAny(option, "/'\"") || option == "-XX:+IgnoreUnrecognizedVMOptions"
+			}), " ")
+		}
+	}
+	return settings
+}
+
+func settingDifferences(before, after *spark.Run) []difference {
+	if len(before.Settings) == 0 || len(after.Settings) == 0 {
+		return nil
+	}
+	logged := before.Source == spark.SourceLog && after.Source == spark.SourceLog
+	was, is := tuningOf(before, logged), tuningOf(after, logged)
+	var found []difference
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(is)))))) {
+		if !strings.EqualFold(was[key], is[key]) {
+			change := diagnose.Change{What: code(key), Before: shortened(cmp.Or(was[key], unsetValue), 120), After: shortened(cmp.Or(is[key], unsetValue), 120)}
+			found = append(found, difference{Change: change, kind: settingDiffers, subject: key})
+		}
+	}
+	return found
+}

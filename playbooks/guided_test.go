@@ -1,0 +1,145 @@
+package playbooks
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// guided walks a trail as the guide does, replying "I don't know" where it has
+// no reply. It fails if a reply moves a Step that has been shown.
+func guided(t *testing.T, run *spark.Run, playbook string, replies map[string]string) diagnose.Report {
+	t.Helper()
+	in := diagnose.Input{Run: run, Answers: map[string]string{}}
+	report := Analyze(in)
+	for i := 0; i < len(trailOf(report, playbook)); i++ {
+		shown := trailOf(report, playbook)
+		ask := shown[i].Ask
+		if ask == nil {
+			continue
+		}
+		reply := replies[ask.Key]
+		if err := ask.Accepts(reply); reply != "" && err != nil {
+			t.Fatalf("%q to %s: %v", reply, ask.Key, err)
+		}
+		if in.Answers[ask.Key] = reply; ask.Kind == diagnose.AskSQL {
+			in.SQL = reply
+		}
+		report = Analyze(in)
+		checkReport(t, report)
+		if now := trailOf(report, playbook); len(now) <= i || !reflect.DeepEqual(now[:i], shown[:i]) || now[i].ID != shown[i].ID || now[i].Ask == nil {
+			t.Fatalf("the reply to %s changed the trail from %+v to %+v", ask.Key, shown, now)
+		}
+	}
+	return report
+}
+
+var handFigures = map[string]map[string]string{
+	pruningID: {
+		"input_bytes": "1436.2 GiB", "partitioned_table": "dw.events, dt", "partitions_read": "1,460", "partitions_wanted": "3",
+		"pruning_cause": "in (subquery)", "sql": "SELECT * FROM dw.events WHERE dt IN (SELECT dt FROM changed)",
+	},
+	parallelismID: {
+		"stage_time": "1h 5m", "stage_tasks": "22", "cores": "400", "parallelism_cause": "An explode (Generate)",
+		"sql": "SELECT skc, area FROM (SELECT skc, areas FROM dim.rules) r LATERAL VIEW EXPLODE(areas) t AS area",
+	},
+	skewID: {
+		"median_task_time": "1 min", "max_task_time": "1h", "median_task_bytes": "180 MiB", "max_task_bytes": "11 GiB",
+		"skew_cause": "A join", "skew_key": "dw.orders shop_id", "hot_keys": "Platform, NULL",
+		"sql": "SELECT o.id, s.name FROM dw.orders o JOIN dim.shops s ON o.shop_id = s.shop_id",
+	},
+}
+
+func withReply(replies map[string]string, key, reply string) map[string]string {
+	changed := map[string]string{key: reply}
+	for k, v := range replies {
+		if k != key {
+			changed[k] = v
+		}
+	}
+	return changed
+}
+
+func TestByHandEndsInTheEditedStatement(t *testing.T) {
+	for playbook, want := range map[string]string{pruningID: "min(", parallelismID: "REPARTITION(1200)", skewID: "'Platform'"} {
+		found := findingOf(guided(t, nil, playbook, handFigures[playbook]), playbook)
+		if found == nil || !slices.ContainsFunc(found.Fixes, func(f diagnose.Fix) bool { return f.Diff != "" && strings.Contains(f.SQL, want) }) {
+			t.Errorf("%s: no edit with %s in %+v", playbook, want, found)
+		}
+	}
+}
+
+func TestByHandNeverTakesIgnoranceForHealth(t *testing.T) {
+	for playbook, replies := range handFigures {
+		for key := range replies {
+			report := guided(t, nil, playbook, withReply(replies, key, ""))
+			unjudged := slices.ContainsFunc(report.NotChecked, func(n diagnose.NotChecked) bool { return n.Playbook == playbook })
+			if (findingOf(report, playbook) != nil) == unjudged {
+				t.Errorf("%s without %s: findings %+v, not checked %v", playbook, key, report.Findings, unjudged)
+			}
+		}
+	}
+}
+
+func TestByHandHasAFixForEveryCause(t *testing.T) {
+	for playbook, replies := range handFigures {
+		for _, step := range trailOf(guided(t, nil, playbook, replies), playbook) {
+			for _, choice := range step.Ask.Choices {
+				for _, sql := range []string{replies["sql"], ""} {
+					answers := withReply(withReply(replies, step.Ask.Key, choice), "sql", sql)
+					if found := findingOf(guided(t, nil, playbook, answers), playbook); found == nil || len(found.Fixes) == 0 {
+						t.Errorf("%s with %q: %+v", playbook, choice, found)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestByHandRulesOut(t *testing.T) {
+	for _, c := range [][3]string{
+		{pruningID, "partitioned_table", "None."}, {pruningID, "partitions_read", "3"}, {pruningID, "partitions_wanted", "1400"},
+		{parallelismID, "stage_time", "2 s"}, {parallelismID, "cores", "24"},
+		{skewID, "max_task_time", "80 s"}, {skewID, "max_task_bytes", "200 MiB"},
+	} {
+		report := guided(t, nil, c[0], withReply(handFigures[c[0]], c[1], c[2]))
+		steps := trailOf(report, c[0])
+		if last := steps[len(steps)-1]; findingOf(report, c[0]) != nil || last.Answer != diagnose.No || last.Ask.Key != c[1] {
+			t.Errorf("%q: ends at %+v", c, last)
+		}
+	}
+}
+
+func TestAnswersChangeTheConclusion(t *testing.T) {
+	if found := findingOf(guided(t, labRun(t, "sku_funnel"), pruningID, map[string]string{"partitions_meant": "every partition"}), pruningID); found != nil {
+		t.Errorf("a job that needs every partition is blamed: %s", found.Title)
+	}
+	unfiltered := labRun(t, "sku_funnel")
+	firstScan(unfiltered).parent.Arguments = "(event_type = pay)"
+	if found := findingOf(guided(t, unfiltered, pruningID, nil), pruningID); found != nil {
+		t.Errorf("a job with an unrelated filter is blamed: %s", found.Title)
+	}
+	if found := findingOf(guided(t, unfiltered, pruningID, map[string]string{"partitions_meant": "only some"}), pruningID); found == nil {
+		t.Error("a job that needs only some partitions is not blamed")
+	}
+	found := findingOf(guided(t, labRun(t, "order_settle"), skewID, map[string]string{
+		"hot_keys": "Platform",
+		"sql":      "SELECT o.order_id, s.shop_name FROM dw.dwd_order_item_df o JOIN dim.dim_shop_df s ON o.shop_code = s.shop_code",
+	}), skewID)
+	if !slices.ContainsFunc(found.Fixes, func(f diagnose.Fix) bool { return f.Diff != "" && strings.Contains(f.SQL, "'Platform'") }) {
+		t.Errorf("no fix uses the hot key: %+v", found.Fixes)
+	}
+}
+
+func TestSQLIsAskedForOnlyWhereTheRunLacksIt(t *testing.T) {
+	for name, want := range map[string]bool{"channel_path": false, "sku_funnel": true} {
+		steps := trailOf(guided(t, labRun(t, name), pruningID, nil), pruningID)
+		if last := steps[len(steps)-1]; last.ID != "statement" || (last.Ask != nil) != want {
+			t.Errorf("%s ends at %+v", name, last)
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package playbooks
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// Executors report on their unfinished tasks with each heartbeat, by default
+// every 10 s. Two readings must be a few of those apart to show a standstill.
+const progressInterval = 30 * time.Second
+
+// progress says where a running application is. The first sentence stands alone.
+func progress(in diagnose.Input) []string {
+	run := in.Run
+	if run.Outcome().State != spark.OutcomeRunning {
+		return nil
+	}
+	active := slices.DeleteFunc(longestStages(run), func(s *spark.Stage) bool { return s.Status != spark.Running })
+	var lines []string
+	if len(active) == 0 {
+		lines = []string{idleSentence(run)}
+	} else {
+		lines = stageProgress(in, active[0])
+	}
+	if len(active) > 1 {
+		lines = append(lines, fmt.Sprintf("In all, %d stages are running.", len(active)))
+	}
+	if !run.Live {
+		lines = append(lines, fmt.Sprintf("This is from its log, which last grew %s ago. A log shows nothing of an unfinished task's progress, "+
+			"and a killed driver looks the same; the driver's own UI would tell.", span(max(0, run.ReadAt.Sub(run.Until())))))
+	}
+	return lines
+}
+
+func idleSentence(run *spark.Run) string {
+	stages := longestStages(run)
+	if len(stages) == 0 {
+		return fmt.Sprintf("No stage has started in %s: the driver is starting, planning or waiting for executors.", span(run.ReadAt.Sub(run.App.Start)))
+	}
+	last := slices.MaxFunc(stages, func(a, b *spark.Stage) int { return a.Completed.Compare(b.Completed) })
+	return fmt.Sprintf("No stage has run for %s, since stage %d: the driver is idle, or busy on its own, as when it lists files, plans or commits a write.",
+		span(max(0, run.ReadAt.Sub(last.Completed))), last.ID)
+}
+
+func stageProgress(in diagnose.Input, s *spark.Stage) []string {
+	run := in.Run
+	lines := []string{fmt.Sprintf("Stage %d (%s) has run for %s, with %d of %s done.",
+		s.ID, describeStage(run, s), span(run.ReadAt.Sub(s.Submitted)), min(s.TasksDone, s.Tasks), count(s.Tasks, "task"))}
+	if s.FirstLaunch.IsZero() && s.TasksDone == 0 && len(s.RunningTasks) == 0 {
+		return append(lines, fmt.Sprintf("None of its tasks has started, and the application has %s.", count(slotsAt(run, run.ReadAt), "core")))
+	}
+	if verdict := movement(in, s); verdict != "" {
+		lines[0] += " " + verdict
+	}
+	if len(s.RunningTasks) > 0 {
+		oldest := s.RunningTasks[0]
+		line := fmt.Sprintf("Its oldest unfinished task, %d on executor %s, has run for %s", oldest.Index, oldest.Executor, span(run.ReadAt.Sub(oldest.Launched)))
+		if s.Spread != nil {
+			line += "; the median task took " + span(s.Spread.Median.RunTime)
+		}
+		lines = append(lines, line+".")
+		if read := portionOf(oldest.Metrics); run.Live && read.rows > 0 {
+			line = fmt.Sprintf("That task has read %s (%s) so far", size(read.bytes), count(read.rows, "row"))
+			if s.Spread != nil {
+				line += "; the median task read " + count(portionOf(s.Spread.Median).rows, "row")
+			}
+			lines = append(lines, line+".")
+		}
+	}
+	if s.TasksFailed > 0 {
+		lines = append(lines, fmt.Sprintf("It has had %s.", count(s.TasksFailed, "task failure")))
+	}
+	return lines
+}
+
+// movement says whether a stage is getting anywhere, or "" if only a live UI could.
+func movement(in diagnose.Input, s *spark.Stage) string {
+	run := in.Run
+	if !run.Live {
+		return ""
+	}
+	if earlier := in.Earlier; earlier != nil && earlier.Live && earlier.App.ID == run.App.ID && earlier.App.Attempt == run.App.Attempt {
+		if before := earlier.Stage(s.ID); before != nil && before.Attempt == s.Attempt {
+			gap := run.ReadAt.Sub(earlier.ReadAt)
+			now, then := portionOf(s.Total), portionOf(before.Total)
+			switch rows := now.rows + now.written - then.rows - then.written; {
+			case s.TasksDone > before.TasksDone:
+				return fmt.Sprintf("It is making progress: %s finished in the last %s.", count(s.TasksDone-before.TasksDone, "task"), span(gap))
+			case rows > 0:
+				return fmt.Sprintf("It is making progress: %s read or written in the last %s.", count(rows, "row"), span(gap))
+			case s.Total.DiskSpill > before.Total.DiskSpill:
+				return fmt.Sprintf("It is making progress: %s spilled in the last %s.", size(s.Total.DiskSpill-before.Total.DiskSpill), span(gap))
+			case gap >= progressInterval:
+				return fmt.Sprintf("It has read and written nothing in the last %s: it is sorting, computing or stuck.", span(gap))
+			}
+		}
+	}
+	// A first attempt starts late only because another task has just made room.
+	for _, task := range s.RunningTasks {
+		if age := run.ReadAt.Sub(task.Launched); s.TasksDone > 0 && task.Attempt == 0 && age < progressInterval && task.Launched.Sub(s.FirstLaunch) > time.Second {
+			return fmt.Sprintf("It is making progress: a new task started %s ago.", span(max(0, age)))
+		}
+	}
+	return "Ask again in a minute, and I can say whether it is moving."
+}
