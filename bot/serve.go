@@ -60,7 +60,11 @@ func Serve(ctx context.Context, config Config) error {
 	if len(s.platforms) == 0 {
 		return errNoPlatform
 	}
-	return s.run(ctx, config.Listen)
+	listener, err := net.Listen("tcp", config.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; set listen to a free address", err)
+	}
+	return s.run(ctx, listener)
 }
 
 var errNoPlatform = errors.New("no chat platform is configured: set slack.bot_token and slack.app_token, or discord.token. `sparkdiag chat` runs the bot in the terminal")
@@ -113,11 +117,7 @@ func (s *service) addPlatforms(config Config) error {
 	return nil
 }
 
-func (s *service) run(ctx context.Context, address string) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return fmt.Errorf("%w; set listen to a free address", err)
-	}
+func (s *service) run(ctx context.Context, listener net.Listener) error {
 	slog.Info("serving", "listen", listener.Addr().String(), "servers", s.triage.Servers())
 	group, ctx := errgroup.WithContext(ctx)
 
