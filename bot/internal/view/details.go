@@ -114,7 +114,7 @@ func remainder(r diagnose.Report) chat.Message {
 func notChecked(r diagnose.Report, gaps []string) []string {
 	var reasons []string
 	stopped := map[string][]string{}
-	for _, entry := range r.NotChecked {
+	for _, entry := range unchecked(r) {
 		reason := entry.Reason
 		if slices.Contains(gaps, reason) {
 			reason = "They need what could not be read."

@@ -136,6 +136,8 @@ func noFault(r diagnose.Report) []chat.Block {
 		head = "No fault in what was recorded. If it failed, send me the driver's error with `explain`."
 	case len(r.Gaps) > 0:
 		head = "No fault found in what I could read."
+	case r.Comparison == nil:
+		head = "No fault found. I have not compared it with an earlier run."
 	default:
 		head = "No fault found."
 	}
@@ -167,8 +169,8 @@ func basis(r diagnose.Report, reportedBy string) string {
 	if len(r.Gaps) > 0 {
 		source += ", with gaps"
 	}
-	if len(r.NotChecked) > 0 {
-		source += "; " + count(len(r.NotChecked), "check") + " could not run"
+	if n := len(unchecked(r)); n > 0 {
+		source += "; " + count(n, "check") + " could not run"
 	}
 	if reportedBy != "" {
 		return fmt.Sprintf("%s. Failure reported by %s.", source, reportedBy)
@@ -182,4 +184,10 @@ func links(links []diagnose.Link) []chat.Button {
 		buttons = append(buttons, chat.Button{Label: link.Label, URL: link.URL})
 	}
 	return buttons
+}
+
+// unchecked leaves out regression, which lacks its baseline in every first
+// answer: the comparison follows, or is a button away.
+func unchecked(r diagnose.Report) []diagnose.NotChecked {
+	return slices.DeleteFunc(slices.Clone(r.NotChecked), func(n diagnose.NotChecked) bool { return n.Playbook == "regression" })
 }
