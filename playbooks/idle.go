@@ -95,6 +95,7 @@ func idleGaps(run *spark.Run, startUp time.Duration) []idleGap {
 	const shortest = time.Second
 	var gaps []idleGap
 	gap, nextID := idleGap{from: run.App.Start.Add(startUp)}, 0
+	until := run.Until()
 	for i := range run.Jobs {
 		job := &run.Jobs[i]
 		if job.Submitted.IsZero() {
@@ -105,13 +106,13 @@ func idleGaps(run *spark.Run, startUp time.Duration) []idleGap {
 		if gap.to, gap.after = job.Submitted, job; job.ID == nextID && gap.length() >= shortest {
 			gaps = append(gaps, gap)
 		}
-		if end := cmp.Or(job.Completed, run.Until()); gap.before == nil || end.After(gap.from) {
+		if end := cmp.Or(job.Completed, until); gap.before == nil || end.After(gap.from) {
 			gap = idleGap{from: end, before: job}
 		}
 		nextID = job.ID + 1
 	}
 	// The silence at the end of an unfinished log may be a dead driver's.
-	if gap.to, gap.after = run.Until(), nil; gap.before != nil && (run.App.Completed || run.Live) && gap.length() >= shortest {
+	if gap.to, gap.after = until, nil; gap.before != nil && (run.App.Completed || run.Live) && gap.length() >= shortest {
 		gaps = append(gaps, gap)
 	}
 	return gaps

@@ -75,7 +75,11 @@ func (r *Run) Elapsed(s *Stage) time.Duration {
 	if s.Submitted.IsZero() {
 		return 0
 	}
-	return max(0, cmp.Or(s.Completed, r.Until()).Sub(s.Submitted))
+	end := s.Completed
+	if end.IsZero() {
+		end = r.Until() // which reads the whole run
+	}
+	return max(0, end.Sub(s.Submitted))
 }
 
 // Until is the last moment that the run describes.
