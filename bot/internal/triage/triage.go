@@ -153,7 +153,7 @@ func (t *Triage) Diagnose(ctx context.Context, r Request) (Diagnosis, error) {
 
 // Analyze runs the playbooks as this site has tuned them.
 func (t *Triage) Analyze(in diagnose.Input) Diagnosis {
-	in.Tuning = t.tuning
+	in.Tuning, in.Earlier = t.tuning, t.runs.readingBefore(in.Run)
 	d := Diagnosis{Run: in.Run, Report: playbooks.Analyze(in)}
 	if in.Run != nil {
 		d.Ref = t.Ref(in.Run.App)
