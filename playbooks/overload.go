@@ -17,9 +17,10 @@ func isOverload(errorText string) bool {
 	return errorText != "" && slices.Contains(overloadClasses, errclass.ClassifyTask(errorText).Class)
 }
 
-// overloaded reports whether a stage failed for want of memory or disk.
+// overloaded reports whether a stage failed for want of memory or disk. One
+// whose driver died with it is left as running.
 func overloaded(s *spark.Stage) bool {
-	return s.Status == spark.Failed &&
+	return s.Status != spark.Succeeded &&
 		(isOverload(s.Failure) || slices.ContainsFunc(s.FailedTasks, func(t spark.Task) bool { return isOverload(t.Error) }))
 }
 

@@ -11,7 +11,11 @@ import (
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 )
 
-const parallelismID = "low-parallelism"
+const (
+	parallelismID = "low-parallelism"
+	// With fewer rows, a task's first seconds are more likely warm-up than work.
+	parallelismFewRows = 50_000
+)
 
 var (
 	parallelismWeight  = newWeight(parallelismID, 0.2)
@@ -39,13 +43,13 @@ func checkParallelism(in diagnose.Input, earlier []diagnose.Finding) diagnose.Re
 	if in.Run == nil {
 		return parallelismByHand(in)
 	}
-	return walkStages(in, parallelismWeight, func(t *trail, s *spark.Stage) diagnose.Result {
-		return parallelismWalk(in, earlier, t, s)
+	return walkStages(in, parallelismWeight, func(t *trail, h heavyStage) diagnose.Result {
+		return parallelismWalk(in, earlier, t, h)
 	})
 }
 
-func parallelismWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, s *spark.Stage) diagnose.Result {
-	run, page := in.Run, stagePage(in.Run, s)
+func parallelismWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, h heavyStage) diagnose.Result {
+	run, s, page := in.Run, h.Stage, stagePage(in.Run, h.Stage)
 	c := parallelismCase{stage: s, tasks: busyTasks(s), slots: slotsOnOffer(run, s)}
 	if c.slots == 0 {
 		return t.notChecked(parallelismWidthQuestion, page, "The run does not record how many cores its executors had.")
@@ -70,6 +74,8 @@ func parallelismWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, s 
 	needed := in.Limit(parallelismWeight.seconds)
 	if !c.cause.deliberate() {
 		needed *= in.Limit(parallelismPlainFactor)
+	} else if max(rowsRead(s), c.rowsOut) < parallelismFewRows && c.bytes < 8*mib {
+		needed *= 2
 	}
 	var held bool
 	switch {
@@ -82,7 +88,7 @@ func parallelismWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, s 
 	case s.Status == spark.Failed:
 		evidence = append(evidence, "It failed for a reason that more tasks would not change.")
 	default:
-		held = longest.Seconds() >= needed && parallelismWeight.matters(in, longest) &&
+		held = longest.Seconds() >= needed && parallelismWeight.matters(in, h.inAllTurns(longest)) &&
 			ratio(c.tasks, c.slots)+others <= (1+in.Limit(parallelismMaxBusy))/2
 	}
 	if !t.answer(parallelismIdleQuestion, held, page, evidence...) {

@@ -34,13 +34,13 @@ func checkSkew(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result {
 	if in.Run == nil {
 		return skewByHand(in)
 	}
-	return walkStages(in, skewWeight, func(t *trail, s *spark.Stage) diagnose.Result {
-		return skewWalk(in, earlier, t, s)
+	return walkStages(in, skewWeight, func(t *trail, h heavyStage) diagnose.Result {
+		return skewWalk(in, earlier, t, h)
 	})
 }
 
-func skewWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, s *spark.Stage) diagnose.Result {
-	run, page := in.Run, stagePage(in.Run, s)
+func skewWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, h heavyStage) diagnose.Result {
+	run, s, page := in.Run, h.Stage, stagePage(in.Run, h.Stage)
 	if narrow := foundAt(earlier, s.ID, parallelismID); narrow != nil {
 		t.answer(ownedQuestion, true, page, narrow.Title+".")
 		return t.found()
@@ -50,7 +50,7 @@ func skewWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, s *spark.
 	if !known {
 		return tasksUnknown(t, run, s)
 	}
-	if !t.answer(tailQuestion, skewHoldsUp(in, s, load), page, tailEvidence(s, load)...) {
+	if !t.answer(tailQuestion, skewHoldsUp(in, h, load), page, tailEvidence(s, load)...) {
 		return t.found()
 	}
 	if load.state == spark.Running && load.hot.bytes == 0 && load.hot.rows == 0 {
@@ -62,7 +62,7 @@ func skewWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, s *spark.
 	if rival != nil {
 		evidence = append(evidence, fmt.Sprintf("Task %d ran for %s on little data, so the data does not explain the time.", rival.Index, span(rival.Metrics.RunTime)))
 	}
-	if !t.answer(skewDataQuestion, load.skewed(in) && rival == nil, page, evidence...) {
+	if !t.answer(skewDataQuestion, skewIsClear(in, load) && rival == nil, page, evidence...) {
 		return t.found()
 	}
 
@@ -118,18 +118,22 @@ func longTail(in diagnose.Input, load taskLoad) bool {
 }
 
 // skewHoldsUp reports whether a stage's slow tasks cost the run real time, or failed it.
-func skewHoldsUp(in diagnose.Input, s *spark.Stage, load taskLoad) bool {
+func skewHoldsUp(in diagnose.Input, h heavyStage, load taskLoad) bool {
 	if load.state == spark.Failed {
 		return true
 	}
 	if !longTail(in, load) || load.state == spark.Running && load.perPartition {
 		return false
 	}
-	run, lost := in.Run, load.hot.time-load.typical.time
+	run, s, lost := in.Run, h.Stage, load.hot.time-load.typical.time
 	if load.state == spark.Succeeded {
 		slots := max(1, slotsDuring(run, s))
 		// Empty tasks pull the median down, and cost nothing while the others fill the cores.
 		if load.typical.rows == 0 && slowTasks(s, load) >= slots {
+			return false
+		}
+		// Every file's last split is small, so full splits are not hot ones.
+		if slow := slowTasks(s, load); !load.shuffled && (4*slow > s.Tasks || slow >= slots) {
 			return false
 		}
 		// A long task among many waves of others delays nothing.
@@ -138,7 +142,15 @@ func skewHoldsUp(in diagnose.Input, s *spark.Stage, load taskLoad) bool {
 		}
 		lost = max(lost, (s.Total.RunTime-time.Duration(s.TasksDone)*load.typical.time)/time.Duration(slots))
 	}
-	return ratio(lost, max(1, workingTime(run))) >= in.Limit(skewWeight.share)
+	return ratio(h.inAllTurns(lost), max(1, workingTime(run))) >= in.Limit(skewWeight.share)
+}
+
+// skewIsClear wants uneven data, and either it or the time well past its
+// threshold: two narrow passes together are within chance.
+func skewIsClear(in diagnose.Input, load taskLoad) bool {
+	const margin = 1.5
+	return load.skewed(in) && (load.state == spark.Failed || load.timeRatio() >= margin*in.Limit(skewMinTimeRatio) ||
+		load.hot.dataRatio(load.typical) >= margin*in.Limit(skewMinDataRatio))
 }
 
 // slowTasks counts the tasks that took at least half as long as the worst.

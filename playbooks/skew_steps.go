@@ -96,7 +96,7 @@ func skewByHand(in diagnose.Input) diagnose.Result {
 		Prompt: "How much did the slowest task read? For example 11 GiB."}); !known {
 		return t.lacking(noSizes)
 	}
-	if !load.skewed(in) {
+	if !skewIsClear(in, load) {
 		t.overrule(skewDataQuestion)
 		return t.found()
 	}

@@ -75,25 +75,35 @@ func workingTime(run *spark.Run) time.Duration {
 
 // slotsDuring returns the most tasks that could run at once while the stage ran.
 func slotsDuring(run *spark.Run, s *spark.Stage) int {
-	end := s.Submitted.Add(run.Elapsed(s))
-	most := 0
-	// The count changes only when an executor comes or goes, so it peaks at the
-	// stage's start or at an arrival.
-	for _, arrival := range run.Executors {
-		moment := arrival.Added
-		if moment.Before(s.Submitted) {
-			moment = s.Submitted
-		}
-		if !moment.After(end) {
-			most = max(most, slotsAt(run, moment))
-		}
-	}
-	return most
+	return mostSlots(run, s.Submitted, s.Submitted.Add(run.Elapsed(s)))
 }
 
 // peakSlots returns the most tasks that could ever run at once.
-func peakSlots(run *spark.Run) int {
-	return slotsDuring(run, &spark.Stage{Submitted: run.App.Start})
+func peakSlots(run *spark.Run) int { return mostSlots(run, run.App.Start, run.Until()) }
+
+func mostSlots(run *spark.Run, from, to time.Time) int {
+	type change struct {
+		at    time.Time
+		slots int
+	}
+	perTask := max(1, int(intSetting(run, nil, "spark.task.cpus", 1)))
+	var changes []change
+	for i := range run.Executors {
+		e := &run.Executors[i]
+		for _, c := range []change{{e.Added, e.Cores / perTask}, {e.Removed, -e.Cores / perTask}} {
+			if c.at.After(from) && !c.at.After(to) {
+				changes = append(changes, c)
+			}
+		}
+	}
+	slices.SortFunc(changes, func(a, b change) int { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.slots, b.slots)) })
+	slots := slotsAt(run, from)
+	most := slots
+	for _, c := range changes {
+		slots += c.slots
+		most = max(most, slots)
+	}
+	return most
 }
 
 func slotsAt(run *spark.Run, moment time.Time) int {

@@ -2,6 +2,7 @@ package playbooks
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -16,25 +17,70 @@ var heavyStageQuestion = question{
 	ifYes: "That is the stage to look at.", ifNo: "No stage is long enough for its tasks to matter.",
 }
 
-// walkStages walks each stage that is heavy, ran out of memory or is still
-// running, after a first Step that says so. It keeps the trail of the first
-// finding, or else the one that got furthest.
-func walkStages(in diagnose.Input, w weight, walk func(*trail, *spark.Stage) diagnose.Result) diagnose.Result {
+// heavyStage is a stage worth walking.
+type heavyStage struct {
+	*spark.Stage
+	// turns counts the stages that did the same work for about as long, as in a
+	// loop over days. Each may be a small part of the run, and all a large one.
+	turns int
+}
+
+// inAllTurns scales the time lost in this turn to the whole run.
+func (h heavyStage) inAllTurns(lost time.Duration) time.Duration {
+	return lost * time.Duration(h.turns)
+}
+
+// stagesToWalk returns the stages that ran out of memory, then those that are
+// heavy or still running, longest first.
+func stagesToWalk(in diagnose.Input, w weight) []heavyStage {
+	// Stages that queue behind each other can all be long.
+	const most = 25
 	run := in.Run
 	floor, now := w.floor(in), asOf(run)
-	var failed, slow []*spark.Stage
+	turns := map[*spark.Stage]int{}
+	for _, a := range activitiesOf(run) {
+		first := a.stages[0]
+		for _, s := range a.stages {
+			if s.Attempt == 0 && s.Status == first.Status && run.Elapsed(s) >= run.Elapsed(first)*2/3 {
+				turns[first]++
+			}
+		}
+		// Stages that ran side by side share their time.
+		turns[first] = min(turns[first], int(math.Round(ratio(a.time, run.Elapsed(first)))))
+	}
+	var failed, slow []heavyStage
 	for _, s := range longestStages(run) {
-		if overloaded(s) {
-			failed = append(failed, s)
-		} else if run.Elapsed(s) >= floor || s.Status == spark.Running && now.Sub(s.Submitted) >= floor {
-			slow = append(slow, s)
+		h, elapsed := heavyStage{s, max(1, turns[s])}, run.Elapsed(s)
+		if s.Status == spark.Running {
+			elapsed = now.Sub(s.Submitted)
+		}
+		if len(failed) < most && overloaded(s) {
+			failed = append(failed, h)
+		} else if len(slow) < most && elapsed.Seconds() >= in.Limit(w.seconds) && h.inAllTurns(elapsed) >= floor {
+			slow = append(slow, h)
 		}
 	}
+	return append(failed, slow...)
+}
+
+// walkStages walks each stage that is worth it, after a first Step that says
+// so. It keeps the trail of the first finding, or else the one that got furthest.
+func walkStages(in diagnose.Input, w weight, walk func(*trail, heavyStage) diagnose.Result) diagnose.Result {
+	run := in.Run
 	var kept diagnose.Result
-	for _, s := range slices.Concat(failed, slow) {
-		t := &trail{}
-		t.answer(heavyStageQuestion, true, uiPage(run, "stages/"), stageSentence(run, s))
-		switch result := walk(t, s); {
+	for _, h := range stagesToWalk(in, w) {
+		s, t := h.Stage, &trail{}
+		var again []string
+		if h.turns > 1 {
+			again = []string{fmt.Sprintf("The same work ran %d times, for about as long each time.", h.turns)}
+		}
+		t.answer(heavyStageQuestion, true, uiPage(run, "stages/"), append([]string{stageSentence(run, s)}, again...)...)
+		result := walk(t, h)
+		for i := range result.Findings {
+			f := &result.Findings[i]
+			f.Cost, f.Evidence = h.inAllTurns(f.Cost), append(f.Evidence, again...)
+		}
+		switch {
 		case len(kept.Findings) > 0:
 			// One fault shows again in each retry of its stage, and in each turn of a loop.
 			if len(result.Findings) > 0 && len(kept.Findings) < mostFindings && !slices.ContainsFunc(kept.Findings, func(f diagnose.Finding) bool {
@@ -60,7 +106,7 @@ func walkStages(in diagnose.Input, w weight, walk func(*trail, *spark.Stage) dia
 func stageSentence(run *spark.Run, s *spark.Stage) string {
 	stage := fmt.Sprintf("Stage %d (%s)", s.ID, describeStage(run, s))
 	switch {
-	case overloaded(s):
+	case s.Status == spark.Failed && overloaded(s):
 		return fmt.Sprintf("%s ran out of memory or disk after %s.", stage, span(run.Elapsed(s)))
 	case s.Status == spark.Running:
 		return fmt.Sprintf("%s has not ended after %s.", stage, span(asOf(run).Sub(s.Submitted)))

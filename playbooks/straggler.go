@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
@@ -27,8 +26,8 @@ var straggler = diagnose.Playbook{
 	Thresholds: []diagnose.Threshold{stragglerWeight.seconds, stragglerWeight.share, stragglerMinRatio, stragglerWarmUp},
 	Needs:      []spark.Part{spark.PartStages, spark.PartTasks},
 	Check: func(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result {
-		return walkStages(in, stragglerWeight, func(t *trail, s *spark.Stage) diagnose.Result {
-			return stragglerWalk(in, earlier, t, s)
+		return walkStages(in, stragglerWeight, func(t *trail, h heavyStage) diagnose.Result {
+			return stragglerWalk(in, earlier, t, h)
 		})
 	},
 	Measure: measureTail,
@@ -55,8 +54,8 @@ var (
 	}
 )
 
-func stragglerWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, s *spark.Stage) diagnose.Result {
-	run, page := in.Run, stagePage(in.Run, s)
+func stragglerWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, h heavyStage) diagnose.Result {
+	run, s, page := in.Run, h.Stage, stagePage(in.Run, h.Stage)
 	if owner := foundAt(earlier, s.ID, skewID, parallelismID, pruningID, "join-explosion"); owner != nil && owner.Severity != diagnose.Info {
 		t.answer(ownedQuestion, true, page, owner.Title+".")
 		return t.found()
@@ -68,7 +67,8 @@ func stragglerWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, s *s
 	const fewestTasks = 3
 	slow := stragglers(in, s, load)
 	lost := load.hot.time - load.typical.time
-	if !t.answer(tailQuestion, s.Tasks >= fewestTasks && len(slow) > 0 && stragglerWeight.matters(in, lost) && load.hot.time >= run.Elapsed(s)/5,
+	if !t.answer(tailQuestion, s.Tasks >= fewestTasks && len(slow) > 0 && lost.Seconds() >= in.Limit(stragglerWeight.seconds) &&
+		stragglerWeight.matters(in, h.inAllTurns(lost)) && load.hot.time >= run.Elapsed(s)/5,
 		page, tailEvidence(s, load)...) {
 		return t.found()
 	}
@@ -161,16 +161,21 @@ func warmingUp(run *spark.Run, s *spark.Stage, slow []spark.Task, load taskLoad)
 			return false
 		}
 		// A cold JVM slows all the tasks that start on it together.
-		if len(tasks) > 0 && 2*len(tasks) < min(e.Cores, s.ByExecutor[e.ID].Tasks) {
+		if len(tasks) > 0 && 2*len(tasks) <= min(e.Cores, s.ByExecutor[e.ID].Tasks) {
 			return false
 		}
 	}
 	if len(perExecutor) > 1 {
 		return true
 	}
-	// One executor alone is slow: that is its warm-up if it is the only one, or
-	// came later than the others, or sat out the earlier stages.
+	// One executor alone is slow: that is its warm-up if another's was not far
+	// short of it, or if it is the only one, came later or sat out the earlier stages.
 	suspect := slow[0].Executor
+	if slices.ContainsFunc(s.Slowest, func(task spark.Task) bool {
+		return task.Executor != suspect && task.Metrics.RunTime > max(load.hot.time/3, 2*load.typical.time)
+	}) {
+		return true
+	}
 	late := slices.ContainsFunc(run.Executors, func(e spark.Executor) bool {
 		return e.ID == suspect && e.Added.Sub(s.FirstLaunch) > load.hot.time/2
 	})
@@ -193,79 +198,4 @@ func timeUse(m spark.Metrics) string {
 		return sentence + fmt.Sprintf(", and waited %s for shuffle data from other machines.", span(m.FetchWait))
 	}
 	return sentence + fmt.Sprintf(", and spent %s on garbage collection.", percent(ratio(m.GCTime, m.RunTime)))
-}
-
-// slowPlace is the host or executor that the slow tasks share.
-type slowPlace struct {
-	// name is empty when they share none. host is set when other hosts did better.
-	name, host string
-	evidence   string
-}
-
-func placeOf(run *spark.Run, s *spark.Stage, slow []spark.Task, load taskLoad) slowPlace {
-	hostOf := map[string]string{}
-	for _, e := range run.Executors {
-		hostOf[e.ID] = e.Host
-	}
-	worst := load.task
-	for _, byHost := range []bool{true, false} {
-		within := func(executor string) bool {
-			return executor == worst.Executor || byHost && hostOf[executor] == worst.Host
-		}
-		var here, elsewhere spark.Work
-		for executor, work := range s.ByExecutor {
-			sum := &elsewhere
-			if within(executor) {
-				sum = &here
-			}
-			sum.Tasks, sum.TaskTime = sum.Tasks+work.Tasks+work.FailedTasks, sum.TaskTime+work.TaskTime
-		}
-		there := len(slices.DeleteFunc(slices.Clone(slow), func(task spark.Task) bool { return !within(task.Executor) }))
-		if elsewhere.Tasks == 0 || here.Tasks == 0 || 5*there < 4*len(slow) {
-			continue
-		}
-		mean, others := here.TaskTime/time.Duration(here.Tasks), elsewhere.TaskTime/time.Duration(elsewhere.Tasks)
-		// A slow place slows most of its tasks, not one in many.
-		if mean < 2*others || there == 1 && here.Tasks > 2 {
-			continue
-		}
-		place := slowPlace{name: fmt.Sprintf("Executor %s on %s", worst.Executor, code(worst.Host))}
-		if byHost {
-			place.name, place.host = "Host "+code(worst.Host), worst.Host
-		}
-		place.evidence = fmt.Sprintf("%s averaged %s over %s, against %s over %s elsewhere.",
-			place.name, span(mean), count(here.Tasks, "task"), span(others), count(elsewhere.Tasks, "task"))
-		return place
-	}
-	return slowPlace{evidence: fmt.Sprintf("The slowest task ran on executor %s, whose other tasks do not set it apart from the rest.", worst.Executor)}
-}
-
-func stragglerFixes(run *spark.Run, s *spark.Stage, place slowPlace, worst spark.Task) []diagnose.Fix {
-	var fixes []diagnose.Fix
-	if place.name != "" {
-		fixes = append(fixes, diagnose.Fix{
-			Title: fmt.Sprintf("Ask the platform team to check %s for a failing disk or a busy neighbour", code(worst.Host)),
-			Note:  fmt.Sprintf("Tell them executor %s, from %s. A rerun that lands elsewhere will not be slow.", worst.Executor, worst.Launched.UTC().Format("2006-01-02 15:04 UTC")),
-		})
-	} else {
-		fixes = append(fixes, diagnose.Fix{
-			Title: fmt.Sprintf("Find what task %d waits on, in the log of executor %s", worst.Index, worst.Executor),
-			Note: "While it runs, Thread Dump on the Executors tab shows the very line. A call to an outside service, a slow read from storage " +
-				"and a regular expression on an odd row are the usual causes.",
-		})
-	}
-	if excluded := run.Settings["spark.yarn.exclude.nodes"]; place.host != "" && run.Settings["spark.master"] == "yarn" && sparkAtLeast(run, 3, 0) {
-		fixes = append(fixes, diagnose.Fix{
-			Title:    "Keep the job off that host until it is mended",
-			Settings: map[string]string{"spark.yarn.exclude.nodes": strings.TrimPrefix(excluded+","+place.host, ",")}, Stopgap: true,
-		})
-	}
-	if !isLocal(run) && !boolSetting(run, run.QueryOf(s.ID), "spark.speculation", false) {
-		fixes = append(fixes, diagnose.Fix{
-			Title:    "Let Spark start a second copy of a slow task elsewhere",
-			Note:     "Both copies run the task's code, so do not use this if tasks write to a database or call a service that must not be called twice.",
-			Settings: map[string]string{"spark.speculation": "true"}, Stopgap: place.name != "",
-		})
-	}
-	return fixes
 }

@@ -1,9 +1,7 @@
 package playbooks
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
@@ -89,111 +87,23 @@ func (l *taskLoad) allowForCoalescing(run *spark.Run, s *spark.Stage, plan stage
 	if feed == nil || feed.Exchange.Partitions < 2 {
 		return
 	}
+	slots := max(1, slotsAt(run, s.Submitted))
 	target := sizeSetting(run, plan.query, "spark.sql.adaptive.advisoryPartitionSizeInBytes", 1, 64*mib)
 	if boolSetting(run, plan.query, "spark.sql.adaptive.coalescePartitions.parallelismFirst", true) {
 		least := sizeSetting(run, plan.query, "spark.sql.adaptive.coalescePartitions.minPartitionSize", 1, mib)
-		target = max(least, min(target, s.Total.ShuffleReadBytes/int64(max(1, slotsAt(run, s.Submitted)))))
+		target = max(least, min(target, s.Total.ShuffleReadBytes/int64(slots)))
 	}
+	// Only a log from Spark 3.3 on shows a target that the session has changed.
+	targetKnown := run.Source == spark.SourceLog && sparkAtLeast(run, 3, 3)
 	switch others := int64(feed.Exchange.Partitions - 1); {
-	case l.hot.bytes <= target*5/4:
-		if s.Tasks <= 4 {
-			l.typical.bytes, l.typical.rows, l.typical.written = l.hot.bytes, l.hot.rows, l.hot.written
-		}
-	case s.Tasks <= 2 && l.hot.dataRatio(l.typical) < 3:
+	case l.hot.bytes <= target*5/4 && len(s.Slowest) == s.Tasks && s.Tasks <= 3:
+		// The smallest task is what was left over.
+		l.typical = portionOf(s.Slowest[max(0, s.Tasks-2)].Metrics)
+	case l.hot.bytes > 2*target && targetKnown && 2*s.Tasks <= slots && l.hot.dataRatio(l.typical) < 3:
 		all := portionOf(s.Total)
 		l.perPartition = true
 		l.typical = portion{(all.time - l.hot.time) / time.Duration(others), (all.bytes - l.hot.bytes) / others, (all.rows - l.hot.rows) / others, (all.written - l.hot.written) / others}
 	}
-}
-
-// unfinishedTasks returns the tasks that keep a stage from ending, the worst
-// first. A dying executor takes innocent tasks with it, so of failed tasks only
-// those that failed most often count.
-func unfinishedTasks(s *spark.Stage) ([]spark.Task, spark.Status) {
-	if s.Status == spark.Running {
-		return s.RunningTasks, spark.Running
-	}
-	if !overloaded(s) {
-		return nil, spark.Succeeded
-	}
-	blame := map[int]int{}
-	worst := map[int]spark.Task{}
-	most := 0
-	for _, task := range s.FailedTasks {
-		if slices.ContainsFunc(s.Slowest, func(done spark.Task) bool { return done.Index == task.Index }) {
-			continue
-		}
-		blame[task.Index]++
-		most = max(most, blame[task.Index])
-		if kept, seen := worst[task.Index]; !seen || task.Metrics.ShuffleReadBytes > kept.Metrics.ShuffleReadBytes {
-			worst[task.Index] = task
-		}
-	}
-	var tasks []spark.Task
-	for index, task := range worst {
-		if blame[index] == most {
-			tasks = append(tasks, task)
-		}
-	}
-	slices.SortFunc(tasks, func(a, b spark.Task) int {
-		return cmp.Or(cmp.Compare(b.Metrics.ShuffleReadBytes, a.Metrics.ShuffleReadBytes), cmp.Compare(b.Duration, a.Duration), cmp.Compare(a.ID, b.ID))
-	})
-	return tasks, spark.Failed
-}
-
-// withUnfinished makes an unfinished task the hot one. Such a task reports
-// little or nothing of what it read, but the shuffle's size is known: what the
-// finished tasks did not read is waiting for the others.
-func (l taskLoad) withUnfinished(run *spark.Run, s *spark.Stage, plan stagePlan, unfinished []spark.Task, state spark.Status) taskLoad {
-	l.task, l.state = &unfinished[0], state
-	l.hot = portionOf(l.task.Metrics)
-	l.hot.time = l.task.Duration
-	if state == spark.Running {
-		l.hot.time = asOf(run).Sub(l.task.Launched)
-	}
-	bytes, rows := shuffleInto(run, s, plan)
-	left := int64(s.Tasks - s.TasksDone)
-	if bytes == 0 || left <= 0 || s.Attempt > 0 {
-		return l
-	}
-	l.shuffled = true
-	if s.Spread == nil {
-		l.typical, l.perPartition = portion{bytes: bytes / int64(s.Tasks), rows: rows / int64(s.Tasks)}, true
-		return l
-	}
-	bytes, rows = bytes-s.Total.ShuffleReadBytes, rows-s.Total.ShuffleReadRows
-	for _, task := range slices.Concat(s.FailedTasks, s.RunningTasks) {
-		bytes, rows = bytes+task.Metrics.ShuffleReadBytes, rows+task.Metrics.ShuffleReadRows
-	}
-	suspects := min(left, int64(len(unfinished)))
-	ordinary, large := left-suspects, s.Spread.P75
-	// With many tasks to come, a small error in their size would pass for a hot one.
-	if surplus := bytes - ordinary*large.ShuffleReadBytes; surplus > bytes/2 && surplus/suspects > l.hot.bytes {
-		l.hot.bytes, l.hot.rows, l.estimated = surplus/suspects, max(l.hot.rows, (rows-ordinary*large.ShuffleReadRows)/suspects), true
-	}
-	return l
-}
-
-// shuffleInto returns the size of the shuffles that a stage reads, or 0.
-func shuffleInto(run *spark.Run, s *spark.Stage, plan stagePlan) (bytes, rows int64) {
-	for _, feed := range plan.feeds {
-		bytes, rows = bytes+feed.Metrics[metricShuffleBytes], rows+feed.Metrics[metricShuffleRows]
-	}
-	if plan.query != nil {
-		return bytes, rows
-	}
-	parents := s.Parents
-	if job := run.JobOf(s.ID); len(parents) == 0 && job != nil && len(job.Stages) == 2 && s.ID == slices.Max(job.Stages) {
-		parents = []int{slices.Min(job.Stages)}
-	}
-	for _, id := range parents {
-		parent := run.Stage(id)
-		if parent == nil || parent.Attempt > 0 {
-			return 0, 0
-		}
-		bytes, rows = bytes+parent.Total.ShuffleWriteBytes, rows+parent.Total.ShuffleWriteRows
-	}
-	return bytes, rows
 }
 
 func (l taskLoad) timeRatio() float64 {
@@ -221,7 +131,7 @@ func (l taskLoad) timeSentence() string {
 	switch l.state {
 	case spark.Failed:
 		if l.perPartition {
-			return l.subject() + " ran out of memory or disk."
+			return l.subject() + " never finished."
 		}
 		return fmt.Sprintf("%s never finished, while the median task took %s.", l.subject(), span(l.typical.time))
 	case spark.Running:

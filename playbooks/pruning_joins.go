@@ -1,0 +1,81 @@
+package playbooks
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+func missedByJoin(in diagnose.Input, scan pruningScan, _ []rowCondition) *pruningMiss {
+	for side := scan.node; side.parent != nil; side = side.parent {
+		join := side.parent
+		if join.Kind == spark.KindLimit || join.Kind == spark.KindCacheScan || join.Kind == spark.KindWindow {
+			return nil
+		}
+		if join.Join == nil || len(join.Children) != 2 || len(join.Keys) != len(join.Join.RightKeys) {
+			continue
+		}
+		keys, otherKeys, other := join.Keys, join.Join.RightKeys, join.Children[1]
+		dropping := []string{"Inner", "LeftSemi", "RightOuter"}
+		if other == side.Operator {
+			keys, otherKeys, other = otherKeys, keys, join.Children[0]
+			dropping = []string{"Inner", "LeftOuter"}
+		}
+		if !slices.Contains(dropping, join.Join.Type) {
+			continue
+		}
+		for i, key := range keys {
+			traced, source := traceToSource([]string{key}, side.Operator)
+			if column := scan.picksPartitions(traced[0]); source == scan.Operator && column != "" {
+				if miss := joinMiss(in, scan, side, other, column, otherKeys[i]); miss != nil {
+					return miss
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// joinMiss judges a join on a partition column by how much of the scan's side it kept.
+func joinMiss(in diagnose.Input, scan pruningScan, side *node, other *spark.Operator, column, otherKey string) *pruningMiss {
+	join := side.parent.Operator
+	miss := &pruningMiss{pruningCase: pruningCase{cause: pruningJoin, column: column, blocker: join}, travels: true, reach: join}
+	if join.Join.Type == "LeftSemi" {
+		miss.cause = pruningSubquery
+	}
+	traced, source := traceToSource([]string{otherKey}, other)
+	miss.otherColumn = traced[0]
+	from := "the other side of a join"
+	if source != nil {
+		miss.otherTable, from = source.Scan.Table, code(sourceName(source))
+	}
+	miss.predicate = fmt.Sprintf("(%s = %s)", column, otherKey)
+	miss.pruningDropped = slices.Contains(scan.Scan.PartitionFilters, "dynamicpruningexpression(true)")
+	why := "Spark prunes by another table only when that side has a filter of its own and is broadcast"
+	if miss.pruningDropped {
+		why = "Spark planned dynamic pruning and dropped it, because that side was not broadcast"
+	}
+	miss.evidence = []string{fmt.Sprintf("The wanted values of %s come from %s. %s.", code(column), from, why)}
+
+	limit, partitions := in.Limit(pruningMaxWanted), scan.Metrics[metricPartitions]
+	values, _ := rowsOut(beneath(other, spark.KindBroadcast))
+	entered, _ := rowsOut(side.Operator)
+	left, counted := rowsOut(join)
+	switch finished := scan.query.Status == spark.Succeeded || stagesSucceeded(in.Run, join); {
+	case values > 0 && len(scan.Scan.PartitionColumns) == 1 && float64(values) <= limit*float64(partitions):
+		miss.sure = true
+		miss.evidence = append(miss.evidence, fmt.Sprintf("That side has only %s, against %s read.", count(values, "row"), count(partitions, "partition")))
+	case finished && counted && entered > 0:
+		// With more keys, the others may be what drops the rows.
+		miss.sure = len(join.Keys) == 1
+		if ratio(left, entered) > limit || !miss.sure && miss.cause == pruningJoin && !miss.pruningDropped {
+			return nil
+		}
+		miss.evidence = append(miss.evidence, fmt.Sprintf("The join kept %s of %s.", percent(ratio(left, entered)), count(entered, "row")))
+	case miss.cause == pruningJoin && !miss.pruningDropped:
+		return nil
+	}
+	return miss
+}

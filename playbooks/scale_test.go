@@ -1,0 +1,86 @@
+package playbooks
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// repeatedRun does a real run's work many times over, one turn after another.
+func repeatedRun(once *spark.Run, turns int) *spark.Run {
+	run := *once
+	run.Jobs, run.Stages, run.Queries = nil, nil, nil
+	stages, jobs, queries := once.Stages[len(once.Stages)-1].ID+1, len(once.Jobs), len(once.Queries)
+	for turn := range turns {
+		later := func(moments ...*time.Time) {
+			for _, moment := range moments {
+				if !moment.IsZero() {
+					*moment = moment.Add(time.Duration(turn) * once.Duration())
+				}
+			}
+		}
+		shifted := func(ids []int, step int) []int {
+			ids = slices.Clone(ids)
+			for i := range ids {
+				ids[i] += turn * step
+			}
+			return ids
+		}
+		var copied func(op *spark.Operator) *spark.Operator
+		copied = func(op *spark.Operator) *spark.Operator {
+			twin := *op
+			twin.Stages, twin.Children = shifted(op.Stages, stages), nil
+			for _, child := range op.Children {
+				twin.Children = append(twin.Children, copied(child))
+			}
+			return &twin
+		}
+		for _, s := range once.Stages {
+			s.ID, s.Parents = s.ID+turn*stages, shifted(s.Parents, stages)
+			later(&s.Submitted, &s.FirstLaunch, &s.Completed)
+			run.Stages = append(run.Stages, s)
+		}
+		for _, job := range once.Jobs {
+			job.ID, job.Stages = job.ID+turn*jobs, shifted(job.Stages, stages)
+			later(&job.Submitted, &job.Completed)
+			run.Jobs = append(run.Jobs, job)
+		}
+		for _, q := range once.Queries {
+			q.ID, q.Jobs, q.Plan = q.ID+turn*queries, shifted(q.Jobs, jobs), copied(q.Plan)
+			later(&q.Submitted, &q.Completed)
+			run.Queries = append(run.Queries, q)
+		}
+	}
+	run.App.End = run.App.Start.Add(time.Duration(turns) * once.Duration())
+	return &run
+}
+
+// Ten times the queries should take about ten times as long.
+func BenchmarkAnalyze(b *testing.B) {
+	for _, turns := range []int{300, 3000} {
+		for _, finished := range []bool{true, false} {
+			b.Run(fmt.Sprintf("queries=%d/finished=%v", turns, finished), func(b *testing.B) {
+				run := repeatedRun(labRun(b, "order_settle"), turns)
+				run.App.Completed, run.ReadAt = finished, run.App.End
+				for b.Loop() {
+					Analyze(diagnose.Input{Run: run, Baseline: run})
+				}
+			})
+		}
+	}
+}
+
+func TestAFaultInEveryTurnOfALoopIsFoundOnce(t *testing.T) {
+	for name, playbook := range map[string]string{"order_settle": skewID, "size_rule_match": parallelismID, "sku_funnel": pruningID} {
+		report := Analyze(diagnose.Input{Run: repeatedRun(labRun(t, name), 30)})
+		checkReport(t, report)
+		found := slices.DeleteFunc(report.Findings, func(f diagnose.Finding) bool { return f.Playbook != playbook })
+		if len(found) != 1 {
+			t.Errorf("%s: %d %s findings", name, len(found), playbook)
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package playbooks
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+// unfinishedTasks returns the tasks that keep a stage from ending, the worst
+// first. A dying executor takes innocent tasks with it, so of failed tasks only
+// those most to blame count.
+func unfinishedTasks(s *spark.Stage) ([]spark.Task, spark.Status) {
+	if s.Status == spark.Succeeded {
+		return nil, spark.Succeeded
+	}
+	blame := map[int]int{}
+	worst := map[int]spark.Task{}
+	most := 0
+	for _, task := range s.FailedTasks {
+		if slices.ContainsFunc(s.Slowest, func(done spark.Task) bool { return done.Index == task.Index }) {
+			continue
+		}
+		blame[task.Index] += blameFor(task)
+		most = max(most, blame[task.Index])
+		if kept, seen := worst[task.Index]; !seen || task.Metrics.ShuffleReadBytes > kept.Metrics.ShuffleReadBytes {
+			worst[task.Index] = task
+		}
+	}
+	// To lose one executor is chance.
+	if most < 2 {
+		if s.Status == spark.Running {
+			return s.RunningTasks, spark.Running
+		}
+		return nil, spark.Succeeded
+	}
+	var tasks []spark.Task
+	for index, task := range worst {
+		if blame[index] == most {
+			tasks = append(tasks, task)
+		}
+	}
+	slices.SortFunc(tasks, func(a, b spark.Task) int {
+		return cmp.Or(cmp.Compare(b.Metrics.ShuffleReadBytes, a.Metrics.ShuffleReadBytes), cmp.Compare(b.Duration, a.Duration), cmp.Compare(a.ID, b.ID))
+	})
+	return tasks, spark.Failed
+}
+
+// blameFor weighs a failure as a sign that the task itself had too much data.
+func blameFor(task spark.Task) int {
+	lostExecutor := strings.HasPrefix(task.Error, "ExecutorLostFailure")
+	switch overload := isOverload(task.Error); {
+	case overload && !lostExecutor:
+		return 3
+	case overload:
+		return 2
+	case lostExecutor:
+		return 1
+	}
+	return 0
+}
+
+// withUnfinished makes an unfinished task the hot one. Such a task reports
+// little or nothing of what it read, but the shuffle's size is known: what the
+// finished tasks did not read is waiting for the others.
+func (l taskLoad) withUnfinished(run *spark.Run, s *spark.Stage, plan stagePlan, unfinished []spark.Task, state spark.Status) taskLoad {
+	l.task, l.state = &unfinished[0], state
+	l.hot = portionOf(l.task.Metrics)
+	l.hot.time = l.task.Duration
+	if state == spark.Running {
+		l.hot.time = asOf(run).Sub(l.task.Launched)
+	}
+	bytes, rows := shuffleInto(run, s, plan)
+	left := int64(s.Tasks - s.TasksDone)
+	if bytes == 0 || left <= 0 || s.Attempt > 0 {
+		return l
+	}
+	l.shuffled = true
+	if s.Spread == nil {
+		l.typical, l.perPartition = portion{bytes: bytes / int64(s.Tasks), rows: rows / int64(s.Tasks)}, true
+		return l
+	}
+	bytes, rows = bytes-s.Total.ShuffleReadBytes, rows-s.Total.ShuffleReadRows
+	for _, task := range slices.Concat(s.FailedTasks, s.RunningTasks) {
+		bytes, rows = bytes+task.Metrics.ShuffleReadBytes, rows+task.Metrics.ShuffleReadRows
+	}
+	suspects := min(left, int64(len(unfinished)))
+	ordinary, large := left-suspects, s.Spread.P75
+	// With many tasks to come, a small error in their size would pass for a hot one.
+	if surplus := bytes - ordinary*large.ShuffleReadBytes; surplus > bytes/2 && surplus/suspects > l.hot.bytes {
+		l.hot.bytes, l.hot.rows, l.estimated = surplus/suspects, max(l.hot.rows, (rows-ordinary*large.ShuffleReadRows)/suspects), true
+	}
+	return l
+}
+
+// shuffleInto returns the size of the shuffles that a stage reads, or 0.
+func shuffleInto(run *spark.Run, s *spark.Stage, plan stagePlan) (bytes, rows int64) {
+	for _, feed := range plan.feeds {
+		bytes, rows = bytes+feed.Metrics[metricShuffleBytes], rows+feed.Metrics[metricShuffleRows]
+	}
+	if plan.query != nil {
+		return bytes, rows
+	}
+	parents := s.Parents
+	if job := run.JobOf(s.ID); len(parents) == 0 && job != nil && len(job.Stages) == 2 && s.ID == slices.Max(job.Stages) {
+		parents = []int{slices.Min(job.Stages)}
+	}
+	for _, id := range parents {
+		parent := run.Stage(id)
+		if parent == nil || parent.Attempt > 0 {
+			return 0, 0
+		}
+		bytes, rows = bytes+parent.Total.ShuffleWriteBytes, rows+parent.Total.ShuffleWriteRows
+	}
+	return bytes, rows
+}
