@@ -68,6 +68,9 @@ func parallelismWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, h 
 	longest, failed := longestTask(run, s), overloaded(s)
 	others := othersLoad(run, s) / float64(c.slots)
 	evidence := []string{fmt.Sprintf("Its longest task ran for %s.", span(longest))}
+	if failed {
+		evidence = []string{"Each task had to hold a large share of the data."}
+	}
 	if others >= 0.05 {
 		evidence = append(evidence, fmt.Sprintf("Other stages used %s of the cores meanwhile.", percent(min(1, others))))
 	}
@@ -84,7 +87,6 @@ func parallelismWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, h 
 		held = c.cause.deliberate() && !slices.ContainsFunc(earlier, func(f diagnose.Finding) bool {
 			return f.Playbook == pruningID && plan.query != nil && f.Query != nil && *f.Query == plan.query.ID
 		})
-		evidence = append(evidence, "The stage ran out of memory or disk.")
 	case s.Status == spark.Failed:
 		evidence = append(evidence, "It failed for a reason that more tasks would not change.")
 	default:

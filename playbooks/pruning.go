@@ -221,6 +221,8 @@ func pruningVerify(c pruningCase) string {
 	switch wanted := c.partitionsWanted(); {
 	case c.partitionsRead == 0:
 		return verify + ", and far fewer output rows."
+	case wanted > 0 && c.cause == pruningEventTime:
+		return fmt.Sprintf("%s, and little more than the %s wanted in place of %s.", verify, count(wanted, "day"), count(c.partitionsRead, "partition"))
 	case wanted > 0:
 		return fmt.Sprintf("%s, and about %s read in place of %s.", verify, count(wanted, "partition"), humanize.Comma(c.partitionsRead))
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/sparkdiag/sparkdiag/diagnose"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 )
@@ -30,6 +32,8 @@ var (
 	// before every date, so this lower bound lets everything through.
 	emptyBound  = regexp.MustCompile(`(?i)^\(?\w+ >=? (\)$|\$|\(?select\b)`)
 	literalTest = regexp.MustCompile(`^(?:cast\()?[\pL\pN_]+(?: as \w+\))? (=|IN|INSET) (.+)$`)
+	// Spark prints a function's time zone and other hidden arguments too.
+	planNoise   = regexp.MustCompile(`, (None|Some\([^()]*\))`)
 	pythonValue = regexp.MustCompile(`\bpythonUDF\d+\b`)
 )
 
@@ -272,14 +276,14 @@ func stagesSucceeded(run *spark.Run, op *spark.Operator) bool {
 
 func keptSentence(scan pruningScan, filter *spark.Operator) string {
 	kept, read := filter.Metrics[metricRows], scan.Metrics[metricRows]
-	return fmt.Sprintf("The filter kept %s of the %s read (%.1f%%).", count(kept, "row"), count(read, "row"), 100*ratio(kept, read))
+	return fmt.Sprintf("The filter kept %s of the %s read (%.1f%%).", humanize.Comma(kept), count(read, "row"), 100*ratio(kept, read))
 }
 
 // planText marks expressions from a plan inside a sentence.
 func planText(expressions ...string) string {
 	short := make([]string, len(expressions))
 	for i, expression := range expressions {
-		short[i] = shortened(expression, 160)
+		short[i] = shortened(planNoise.ReplaceAllString(expression, ""), 160)
 	}
 	return code(short...)
 }

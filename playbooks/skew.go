@@ -210,8 +210,10 @@ func (l taskLoad) summary(s *spark.Stage) string {
 	if s.Tasks == 1 {
 		which = "its only task"
 	}
-	data := times(l.hot.dataRatio(l.typical)) + " the median's data"
-	if l.perPartition || l.typical.rows == 0 {
+	data := times(l.readRatio()) + " the median's data"
+	if l.wroteMore() {
+		data = times(l.hot.dataRatio(l.typical)) + " the median's output"
+	} else if l.perPartition || l.typical.rows == 0 {
 		data = count(l.hot.rows, "row")
 	}
 	switch l.state {

@@ -29,7 +29,7 @@ func (c *skewCase) locate(run *spark.Run, plan stagePlan, load taskLoad) skewPla
 	case len(plan.feeds) == 0:
 		return skewPlace{evidence: []string{"The stage reads a shuffle that its query's plan does not show."}}
 	}
-	feed, certain := hotFeed(plan, load)
+	feed, certain := hotFeed(run, plan, load)
 	consumer := plan.consumerOf(feed)
 	keys := slices.Clone(feed.Keys)
 	for i, key := range keys {
@@ -74,15 +74,19 @@ func (c *skewCase) locate(run *spark.Run, plan stagePlan, load taskLoad) skewPla
 // hotFeed picks the shuffle that holds the hot task's rows. Spark records
 // sizes by task and by shuffle, never by both, so this is the one with most
 // rows. It is certain when no other is large enough.
-func hotFeed(plan stagePlan, load taskLoad) (*node, bool) {
-	rows := func(feed *node) int64 { return feed.Metrics[metricShuffleRows] }
+func hotFeed(run *spark.Run, plan stagePlan, load taskLoad) (*node, bool) {
+	rows := func(feed *node) int64 {
+		return cmp.Or(writtenOnce(run, feed.Stages).ShuffleWriteRows, feed.Metrics[metricShuffleRows])
+	}
 	feeds := slices.Clone(plan.feeds)
 	slices.SortStableFunc(feeds, func(a, b *node) int { return cmp.Compare(rows(b), rows(a)) })
 	surplus := load.hot.rows - load.typical.rows
 	if len(feeds) == 1 || rows(feeds[1]) < surplus {
 		return feeds[0], true
 	}
-	bytes := func(feed *node) int64 { return feed.Metrics[metricShuffleBytes] }
+	bytes := func(feed *node) int64 {
+		return cmp.Or(writtenOnce(run, feed.Stages).ShuffleWriteBytes, feed.Metrics[metricShuffleBytes])
+	}
 	if surplus = load.hot.bytes - load.typical.bytes; (bytes(feeds[0]) < surplus) != (bytes(feeds[1]) < surplus) {
 		return slices.MaxFunc(feeds[:2], func(a, b *node) int { return cmp.Compare(bytes(a), bytes(b)) }), true
 	}

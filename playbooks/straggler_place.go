@@ -60,7 +60,7 @@ func stragglerFixes(run *spark.Run, s *spark.Stage, place slowPlace, worst spark
 	if place.name != "" {
 		fixes = append(fixes, diagnose.Fix{
 			Title: fmt.Sprintf("Ask the platform team to check %s for a failing disk or a busy neighbour", code(worst.Host)),
-			Note:  fmt.Sprintf("Tell them executor %s, from %s. A rerun that lands elsewhere will not be slow.", worst.Executor, worst.Launched.UTC().Format("2006-01-02 15:04 UTC")),
+			Note:  fmt.Sprintf("Tell them executor %s, from %s. A rerun that lands elsewhere should not be slow.", worst.Executor, worst.Launched.UTC().Format("2006-01-02 15:04 UTC")),
 		})
 	} else {
 		fixes = append(fixes, diagnose.Fix{

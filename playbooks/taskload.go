@@ -170,7 +170,7 @@ func (l taskLoad) dataSentence() string {
 
 // wroteMore reports whether it is the task's output that stands out, far more than its input.
 func (l taskLoad) wroteMore() bool {
-	return l.hot.dataRatio(l.typical) > 2*l.readRatio()
+	return l.hot.dataRatio(l.typical) > l.readRatio() && (l.readRatio() < 3 || l.hot.dataRatio(l.typical) > 4*l.readRatio())
 }
 
 func (l taskLoad) readRatio() float64 {

@@ -96,22 +96,36 @@ func (l taskLoad) withUnfinished(run *spark.Run, s *spark.Stage, plan stagePlan,
 
 // shuffleInto returns the size of the shuffles that a stage reads, or 0.
 func shuffleInto(run *spark.Run, s *spark.Stage, plan stagePlan) (bytes, rows int64) {
+	var writers [][]int
 	for _, feed := range plan.feeds {
-		bytes, rows = bytes+feed.Metrics[metricShuffleBytes], rows+feed.Metrics[metricShuffleRows]
+		writers = append(writers, feed.Stages)
 	}
-	if plan.query != nil {
-		return bytes, rows
+	if plan.query == nil {
+		for _, id := range s.Parents {
+			writers = append(writers, []int{id})
+		}
+		if job := run.JobOf(s.ID); len(writers) == 0 && job != nil && len(job.Stages) == 2 && s.ID == slices.Max(job.Stages) {
+			writers = [][]int{{slices.Min(job.Stages)}}
+		}
 	}
-	parents := s.Parents
-	if job := run.JobOf(s.ID); len(parents) == 0 && job != nil && len(job.Stages) == 2 && s.ID == slices.Max(job.Stages) {
-		parents = []int{slices.Min(job.Stages)}
-	}
-	for _, id := range parents {
-		parent := run.Stage(id)
-		if parent == nil || parent.Attempt > 0 {
+	for _, ids := range writers {
+		written := writtenOnce(run, ids)
+		if written.ShuffleWriteBytes == 0 {
 			return 0, 0
 		}
-		bytes, rows = bytes+parent.Total.ShuffleWriteBytes, rows+parent.Total.ShuffleWriteRows
+		bytes, rows = bytes+written.ShuffleWriteBytes, rows+written.ShuffleWriteRows
 	}
 	return bytes, rows
+}
+
+// writtenOnce returns the totals of whichever of a shuffle's stages wrote all
+// of it exactly once. The Exchange's own metrics will not do: they also count
+// what was written again after an executor died.
+func writtenOnce(run *spark.Run, ids []int) spark.Metrics {
+	if len(ids) > 0 && run.Stage(slices.Min(ids)) != nil {
+		if s := firstAttempt(run, slices.Min(ids)); s.Attempt == 0 && s.Status == spark.Succeeded && s.TasksDone == s.Tasks {
+			return s.Total
+		}
+	}
+	return spark.Metrics{}
 }

@@ -81,6 +81,26 @@ func TestSkewShapes(t *testing.T) {
 	}
 }
 
+// The run loses its executor, and writes the shuffle a second time.
+func TestSkewInATaskThatFailed(t *testing.T) {
+	run := labRun(t, "ping_history")
+	s := firstAttempt(run, 2)
+	load, _ := measureLoad(run, s, planOfStage(run, s))
+	// The job gives 960,000 rows one key, and spreads 240,000 over 16 partitions.
+	if load.state != spark.Failed || load.hot.rows < 970_000 || load.hot.rows > 980_000 {
+		t.Errorf("the failed task's load is %+v", load)
+	}
+	s.Total.ShuffleReadBytes += load.hot.bytes - load.typical.bytes
+	s.Total.ShuffleReadRows += load.hot.rows - load.typical.rows
+	for i := range s.FailedTasks {
+		s.Total.ShuffleReadBytes -= s.FailedTasks[i].Metrics.ShuffleReadBytes
+		s.Total.ShuffleReadRows -= s.FailedTasks[i].Metrics.ShuffleReadRows
+		s.FailedTasks[i].Metrics = spark.Metrics{}
+	}
+	// Now the finished tasks have read all but an ordinary share.
+	checkShape(t, diagnose.Input{Run: run}, skewID, "")
+}
+
 // stillRunning winds a real run back to when its slowest task had not ended.
 func stillRunning(t *testing.T, name string, id int, waited time.Duration) (*spark.Run, *spark.Stage) {
 	run := labRun(t, name)
