@@ -239,10 +239,4 @@ func workingFigure(run *spark.Run) diagnose.Figure {
 func figure(n int64) string { return humanize.Comma(n) }
 
 // clip shortens an expression for a sentence.
-func clip(text string) string {
-	const most = 100
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most]) + "…"
-	}
-	return text
-}
+func clip(text string) string { return shortened(text, 100) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
@@ -94,7 +95,9 @@ func checkExplosion(in diagnose.Input, _ []diagnose.Finding) diagnose.Result {
 		e, page := s.detail, queryPage(run, s.detail.join.query)
 		walk.answer(explosionMultiplies, true, page, e.rows())
 		walk.answer(explosionKeyed, !e.keyless(), page, e.condition())
-		if !reported[s.stages[0]] && walk.costs(in, explosionWeight, "the join", s.stages, s.cost) {
+		// A stage that died of the rows had no time to cost much.
+		fatal := slices.ContainsFunc(s.stages, overloaded)
+		if !reported[s.stages[0]] && (fatal || walk.costs(in, explosionWeight, "the join", s.stages, s.cost)) {
 			reported[s.stages[0]], findings = true, append(findings, explosionFinding(run, c, s))
 		}
 	}
@@ -191,7 +194,7 @@ func (e explosionCase) title() string {
 	switch {
 	case !e.keyless():
 		return fmt.Sprintf("A join on %s turns %s into %s (%s): the key repeats on both sides",
-			code(e.join.Keys...), count(max(e.left, e.right), "row"), figure(e.out), times(e.growth()))
+			code(clip(strings.Join(e.join.Keys, ", "))), count(max(e.left, e.right), "row"), figure(e.out), times(e.growth()))
 	case e.join.Join.Condition == "":
 		return fmt.Sprintf("A cross join pairs every row with every other and makes %s", count(e.out, "row"))
 	}

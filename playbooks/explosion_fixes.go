@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/playbooks/internal/sparksql"
 )
 
 var (
@@ -39,7 +40,7 @@ func explosionFixes(e explosionCase) []diagnose.Fix {
 	if m := explosionRange.FindStringSubmatch(condition); m != nil && m[1] == m[3] {
 		return []diagnose.Fix{explosionBucketFix(m[1], m[2], m[4], condition)}
 	}
-	if strings.Contains(condition, " OR ") && strings.Contains(condition, " = ") {
+	if len(operands(condition, "OR")) > 1 && strings.Contains(condition, " = ") {
 		return []diagnose.Fix{{
 			Title: "Run one join for each arm of the OR, and unite them",
 			Note:  "The second join leaves out the pairs that the first found, so an inner join keeps its rows. An outer join must add its unmatched rows once.",
@@ -72,7 +73,12 @@ func explosionKeyFixes(e explosionCase) []diagnose.Fix {
 	if e.left < e.right {
 		side, keys = e.join.Children[0], e.join.Keys
 	}
-	table, list := cmp.Or(soleTable(side), "<that side>"), strings.Join(keys, ", ")
+	// The plan names a key as the join sees it, which need not be as its table does.
+	sourceKeys, scan := traceToSource(keys, side)
+	table, list := "<that side>", strings.Join(keys, ", ")
+	if scan != nil && scan.Scan.Table != "" && scan.Scan.Table == soleTable(side) {
+		table, list = sparksql.TableName(scan.Scan.Table), strings.Join(sourceKeys, ", ")
+	}
 	frame, quoted := frameName(soleTable(side), "side"), make([]string, len(keys))
 	plain := true
 	for i, key := range keys {
@@ -96,6 +102,6 @@ func explosionKeyFixes(e explosionCase) []diagnose.Fix {
 		Title:    "See which keys repeat",
 		Note:     "Add the job's own filters. A placeholder such as '' or -1 at the top should be left out of the join.",
 		SQL:      fmt.Sprintf("SELECT %s, count(*) AS copies FROM %s GROUP BY %s ORDER BY copies DESC LIMIT 20", list, table, list),
-		Template: soleTable(side) == "",
+		Template: strings.HasPrefix(table, "<"),
 	}}
 }

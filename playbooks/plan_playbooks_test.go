@@ -119,7 +119,7 @@ func TestJoinExplosion(t *testing.T) {
 	}
 	checkVariants(t, "join-explosion", []variant{
 		{name: "repeated key", lab: "coupon_reach", severity: diagnose.Warning,
-			says: []string{"400,000 rows into 96,006,357 (240×)", "PARTITION BY sku_id", `"changes_results":true`}},
+			says: []string{"400,000 rows into 96,006,357 (240×)", "GROUP BY (sku_id % 500)", `"changes_results":true`}},
 		{name: "cross and range joins", lab: "ip_region", severity: diagnose.Warning,
 			says: []string{"makes 144,000,000 rows", "compares 360,000,000 pairs", "floor(ip / <width>) = r.bucket"}},
 		{name: "cartesian with a condition counts each pair once", lab: "ip_region", severity: diagnose.Warning, says: []string{"compares 144,000,000 pairs"},
@@ -138,6 +138,13 @@ func TestJoinExplosion(t *testing.T) {
 		})},
 		{name: "modest growth", lab: "coupon_reach", alter: func(run *spark.Run) { lastOf(run, spark.KindJoin).Metrics[metricRows] = 4e6 }},
 		{name: "too few rows for so long a stage", lab: "coupon_reach", alter: func(run *spark.Run) { slowed(run, 1, 500) }},
+		{name: "ran out of memory at once", lab: "coupon_reach", severity: diagnose.Warning, alter: func(run *spark.Run) {
+			s := run.Stage(1)
+			s.Status, s.Completed, s.Failure = spark.Failed, s.Submitted.Add(time.Second), "java.lang.OutOfMemoryError: Java heap space"
+			s.FailedTasks, s.TasksFailed = []spark.Task{{Executor: "driver", Error: s.Failure}}, 1
+			run.Stages, run.Jobs = run.Stages[:2], run.Jobs[:2]
+			run.Jobs[1].Status, run.Queries[0].Status = spark.Failed, spark.Failed
+		}},
 		{name: "one row and one-to-many", lab: "daily_kpis"},
 	})
 }
@@ -190,7 +197,7 @@ func TestRepeatedScan(t *testing.T) {
 	}
 	ownFilter := func(i int, scan *node) { scan.parent.Arguments = "(sku_id = " + figure(int64(i)) + ")" }
 	checkVariants(t, "repeated-scan", []variant{
-		{name: "DataFrame", lab: "event_report", severity: diagnose.Warning, says: []string{"read 4 times", "(sku_id < 25000)", "`sha2`", "persist()"}},
+		{name: "DataFrame", lab: "event_report", severity: diagnose.Warning, says: []string{"read 4 times", "`sku_id < 25000`", "`sha2`", "persist()"}},
 		{name: "two passes", lab: "event_report", alter: func(run *spark.Run) { run.Queries = run.Queries[:2] }},
 		{name: "other partitions each time", lab: "event_report",
 			alter: eachScan(func(i int, scan *node) { scan.Scan.PartitionFilters = []string{"dt = " + figure(int64(i))} })},

@@ -155,18 +155,7 @@ func repeatedFilter(scan *node) string {
 	if scan.parent == nil || scan.parent.Kind != spark.KindFilter {
 		return ""
 	}
-	var kept []string
-	for part := range strings.SplitSeq(scan.parent.Arguments, " AND ") {
-		if !strings.HasPrefix(strings.TrimLeft(part, "("), "isnotnull(") {
-			kept = append(kept, part)
-		}
-	}
-	text := strings.Join(kept, " AND ")
-	for strings.Count(text, ")") > strings.Count(text, "(") && strings.HasSuffix(text, ")") {
-		text = strings.TrimSuffix(text, ")")
-	}
-	if strings.Count(text, ")") != strings.Count(text, "(") {
-		return scan.parent.Arguments
-	}
-	return text
+	return strings.Join(slices.DeleteFunc(operands(scan.parent.Arguments, "AND"), func(part string) bool {
+		return strings.HasPrefix(part, "isnotnull(")
+	}), " AND ")
 }

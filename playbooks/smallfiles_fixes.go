@@ -57,7 +57,8 @@ func filesCompactFix(f filesCase) diagnose.Fix {
 			cmp.Or(f.op.Scan.Format, "parquet"), f.wanted())}}
 		return fix
 	}
-	fix.SQL = fmt.Sprintf("CREATE TABLE %[1]s_compact USING parquet%[2]s AS\nSELECT /*+ REPARTITION(%[3]s) */ * FROM %[1]s", f.table, partitioned, hint)
+	fix.SQL = fmt.Sprintf("CREATE TABLE %s USING parquet%s AS\nSELECT /*+ REPARTITION(%s) */ * FROM %s",
+		sparksql.TableName(f.table+"_compact"), partitioned, hint, sparksql.TableName(f.table))
 	return fix
 }
 
