@@ -13,11 +13,10 @@ type cursor struct {
 func (c *cursor) fail() { c.failed, c.at = true, len(c.line) }
 
 func (c *cursor) accept(literal string) bool {
-	end := c.at + len(literal)
-	if end > len(c.line) || string(c.line[c.at:end]) != literal {
+	if rest := c.line[c.at:]; len(rest) < len(literal) || string(rest[:len(literal)]) != literal {
 		return false
 	}
-	c.at = end
+	c.at += len(literal)
 	return true
 }
 
@@ -31,26 +30,30 @@ func (c *cursor) expect(literal string) bool {
 
 // firstKey enters an object. Like nextKey, it returns nil at the object's end.
 func (c *cursor) firstKey() []byte {
-	if !c.expect("{") || c.accept("}") {
+	if c.accept("{}") {
 		return nil
 	}
-	return c.key()
+	return c.keyAfter('{')
 }
 
 func (c *cursor) nextKey() []byte {
-	if c.accept(",") {
-		return c.key()
-	}
-	c.expect("}")
-	return nil
-}
-
-func (c *cursor) key() []byte {
-	key := c.text()
-	if !c.expect(":") {
+	if c.accept("}") {
 		return nil
 	}
-	return key
+	return c.keyAfter(',')
+}
+
+// keyAfter is the hottest code of all, so it checks the punctuation in place.
+func (c *cursor) keyAfter(before byte) []byte {
+	if rest := c.line[c.at:]; len(rest) > 2 && rest[0] == before && rest[1] == '"' {
+		end := 2 + bytes.IndexByte(rest[2:], '"')
+		if end >= 2 && end+1 < len(rest) && rest[end+1] == ':' && rest[end-1] != '\\' {
+			c.at += end + 2
+			return rest[2:end]
+		}
+	}
+	c.fail()
+	return nil
 }
 
 // text reads a string as it is written. It fails at an escaped quote.
@@ -70,8 +73,15 @@ func (c *cursor) text() []byte {
 
 func (c *cursor) integer() int64 {
 	const safeDigits = 18
-	negative := c.accept("-")
-	rest := c.line[c.at:]
+	rest, sign := c.line[c.at:], int64(1)
+	if len(rest) > 1 && rest[0] == '0' && rest[1] == ',' { // most figures
+		c.at++
+		return 0
+	}
+	if len(rest) > 0 && rest[0] == '-' {
+		rest, sign = rest[1:], -1
+		c.at++
+	}
 	var value int64
 	digits := 0
 	for ; digits < len(rest) && rest[digits]-'0' <= 9; digits++ {
@@ -81,10 +91,7 @@ func (c *cursor) integer() int64 {
 	if digits == 0 || digits > safeDigits {
 		c.fail()
 	}
-	if negative {
-		return -value
-	}
-	return value
+	return sign * value
 }
 
 // skip passes over one value.

@@ -151,7 +151,7 @@ func (l *lineReader) next(buf []byte) ([]byte, error) {
 	buf = append(slices.Grow(buf[:0], batchBytes), l.rest...)
 	for {
 		if len(buf) == cap(buf) {
-			buf = slices.Grow(buf, len(buf))
+			buf = append(make([]byte, 0, min(2*len(buf), l.maxLine+batchBytes)), buf...)
 		}
 		start := len(buf)
 		n, err := fill(l.source, buf[start:min(cap(buf), start+batchBytes)])

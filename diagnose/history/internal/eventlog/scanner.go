@@ -89,9 +89,9 @@ func (s *taskScanner) accumulables() []accumulable {
 		// Spark quotes an operator's figures, and not its own.
 		if !s.accept(`,"Update":"`) {
 			s.expect(`,"Update":`)
-			s.skip(0)
+			s.integer()
 			s.expect(`,"Value":`)
-			s.skip(0)
+			s.integer()
 			s.expect(`,"Internal":true,"Count Failed Values":true}`)
 			continue
 		}

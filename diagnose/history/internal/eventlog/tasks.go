@@ -126,6 +126,10 @@ func (s *stage) countOperatorMetrics(task *taskInfo) {
 }
 
 func (a *application) keepIfSlow(s *stage, e *taskEvent, m *spark.Metrics) {
+	if s.Slowest == nil {
+		// These lists are most of a Run's memory, so they get no spare room.
+		s.Slowest = make([]spark.Task, 0, min(max(s.Tasks, 1), spark.KeptTasks))
+	}
 	at := len(s.Slowest)
 	for at > 0 && s.Slowest[at-1].Metrics.RunTime < m.RunTime {
 		at--
