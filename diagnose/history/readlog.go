@@ -33,8 +33,21 @@ func ReadLog(ctx context.Context, path string, options Options) (*spark.Run, err
 		}
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
-	run.ReadAt = time.Now()
+	markRead(run)
 	return run, nil
+}
+
+// markRead sets the run's clock. A task that hangs logs nothing, so it has run
+// for as long as the log is known to have been written.
+func markRead(run *spark.Run) {
+	run.ReadAt = time.Now()
+	until := run.Until()
+	for i := range run.Stages {
+		for j := range run.Stages[i].RunningTasks {
+			task := &run.Stages[i].RunningTasks[j]
+			task.Duration = max(task.Duration, until.Sub(task.Launched))
+		}
+	}
 }
 
 func (o Options) forLog() eventlog.Options {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/sparkdiag/sparkdiag/diagnose/history/internal/eventlog"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
@@ -27,16 +26,17 @@ func (c *Client) load(ctx context.Context, app spark.App, options Options) (*spa
 	if logErr == nil || ctx.Err() != nil {
 		return run, logErr
 	}
+	_, downloaded := errors.AsType[unreadLog](logErr)
 	run, err := c.api.Load(ctx, app, options.report)
-	if err != nil {
-		if _, read := errors.AsType[unreadLog](logErr); read && !errors.Is(logErr, eventlog.ErrEmptyZip) {
-			return nil, fmt.Errorf("%w %w", err, logErr)
-		}
-		return nil, err
-	}
-	run.SourceNote = "The event log could not be downloaded. " + logErr.Error()
-	if _, read := errors.AsType[unreadLog](logErr); read {
+	switch {
+	case err != nil && downloaded && !errors.Is(logErr, eventlog.ErrEmptyZip):
+		return nil, fmt.Errorf("%w %w", err, logErr)
+	case err != nil:
+		return nil, err // what kept the download from starting has most likely struck again
+	case downloaded:
 		run.SourceNote = logErr.Error()
+	default:
+		run.SourceNote = "The event log could not be downloaded. " + logErr.Error()
 	}
 	return run, nil
 }
@@ -67,11 +67,12 @@ func (c *Client) loadLog(ctx context.Context, app spark.App, options Options) (*
 	if logged.ID != "" && (logged.ID != app.ID || logged.Attempt != app.Attempt) {
 		return nil, unreadLog{errors.New("the server sent the log of another application or attempt")}
 	}
-	run.App, run.ReadAt = app, time.Now()
+	run.App = app
 	// The listing lags behind the log, and can be a mere placeholder on Spark 4.1.
 	run.App.End, run.App.Completed = logged.End, logged.Completed
 	if logged.ID != "" {
 		run.App.Name, run.App.User, run.App.Start, run.App.SparkVersion = logged.Name, logged.User, logged.Start, logged.SparkVersion
 	}
+	markRead(run)
 	return run, nil
 }
