@@ -6,6 +6,7 @@ import "github.com/sparkdiag/sparkdiag/diagnose"
 // playbook's own.
 func Analyze(in diagnose.Input) diagnose.Report {
 	report := diagnose.Analyze(in, All())
+	addFailureVerdicts(in, &report)
 	if in.Run == nil {
 		return report
 	}

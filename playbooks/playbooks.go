@@ -27,17 +27,17 @@ var all = []diagnose.Playbook{
 
 	missedBroadcast,
 
-	// cache,
+	cache,
 
-	// memoryGrowth,
+	memoryGrowth,
 
-	// oom,
+	oom,
 
-	// driverMemory,
+	driverMemory,
 
-	// executorLost,
+	executorLost,
 
-	// userError,
+	userError,
 
 	smallFiles,
 
@@ -47,9 +47,9 @@ var all = []diagnose.Playbook{
 
 	shuffleVolume,
 
-	// spill,
+	spill,
 
-	// gc,
+	gc,
 
 	tinyTasks,
 
@@ -57,7 +57,7 @@ var all = []diagnose.Playbook{
 
 	config,
 
-	// oversizedMemory,
+	oversizedMemory,
 
 	regression,
 }

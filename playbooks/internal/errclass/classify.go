@@ -24,6 +24,11 @@ func (v Verdict) Symptom() bool { return v.depth < wrapped }
 // Deeper reports whether v is nearer to a root cause than other.
 func (v Verdict) Deeper(other Verdict) bool { return v.depth > other.depth }
 
+// ExplainsLoss reports whether the error can be why a process died or stalled.
+func (v Verdict) ExplainsLoss() bool {
+	return (&rule{class: v.Class, kind: v.Kind, depth: v.depth}).explainsLoss()
+}
+
 // depth says how near to a root cause a wording is.
 type depth int
 
@@ -31,6 +36,7 @@ const (
 	noise      depth = iota + 1 // printed by any failure on its way out
 	fetch                       // another process stopped answering
 	gone                        // a process ended, and nothing says why
+	signalled                   // it was killed, and nothing says by whom
 	silent                      // a process stalled or crashed
 	wrapped                     // says only that user code raised something
 	broad                       // names a family, and may wrap a precise cause
@@ -158,7 +164,7 @@ func (d *document) decide(hits []hit) *hit {
 
 // explainsLoss reports whether the error can be why a process died or stalled.
 func (r *rule) explainsLoss() bool {
-	return r.depth >= exhausted || slices.Contains([]Class{NodeLost, HeartbeatTimeout, PythonWorkerCrash}, r.class)
+	return r.depth >= exhausted || r.class == ExecutorHeapOOM || r.class == DiskFull || slices.Contains([]Class{NodeLost, HeartbeatTimeout, PythonWorkerCrash}, r.class)
 }
 
 // deepest picks among equals the first, or the last cause in its chain.

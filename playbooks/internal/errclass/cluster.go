@@ -29,7 +29,7 @@ var clusterRules = []rule{
 		advice: Advice{Cause: "The JVM crashed, which points to native code or to the machine.",
 			Next:  "Read the `hs_err_pid` file or the executor's stdout for the problematic frame.",
 			Rerun: "A plain rerun can work if the machine was at fault, and not if a native library was."}},
-	{class: NodeLost, kind: Killed, depth: gone, phrases: []string{"exit code 137 ", "killed by external signal…137"},
+	{class: NodeLost, kind: Killed, depth: signalled, phrases: []string{"exit code 137 ", "killed by external signal…137"},
 		advice: Advice{Cause: "The process was killed with SIGKILL (exit code 137), and the text does not say by whom. The kernel's OOM killer, a lost or reclaimed node and a person all look like this.",
 			Next:  "Check the pod's termination reason, YARN's diagnostics or the host's kernel log. Add memory only if they name memory.",
 			Rerun: "A plain rerun can work if the host was at fault, and not if memory was."}},
@@ -47,7 +47,7 @@ var clusterRules = []rule{
 		advice: Advice{Cause: "A shuffle block is larger than the 2 GiB that one network frame can carry.",
 			Next: "Use more shuffle partitions, and look for a skewed key.", Rerun: rerunSameData}},
 	{class: FetchFailed, depth: fetch, phrases: []string{
-		"fetchfailed", "missing an output location for shuffle", "executordeadexception", "failure while fetching streamchunkid", "failed to fetch block",
+		"fetchfailed", "missing an output location for shuffle", "executordeadexception", "failure while fetching streamchunkid", "failed to fetch block", "failed to get block(s) from", "failed while starting block fetches",
 		"exception while beginning fetch of", "shuffle map stage with indeterminate output", "checkpoint_rdd_block_id_not_found", "checkpoint block…not found"}},
 	{class: Cancelled, depth: broad, phrases: []string{
 		"cancelled part of cancelled job group", "cancelled part of cancelled job tag", "cancelled as part of cancellation of all jobs", "killed via the web ui", "killed via web ui",

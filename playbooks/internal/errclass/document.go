@@ -58,7 +58,7 @@ var (
 	relay    = regexp.MustCompile(`^.{0,120}?[\]}] +(?:INFO|WARNING|ERROR) +-(?: Subtask[^:]{0,60}:)?`)
 	logLevel = regexp.MustCompile(`(?:^|[\s\[|"=:])(TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)(?:$|[\s\]|":])`)
 	// A hint runs to the end of its sentence.
-	hint      = regexp.MustCompile(`\b(?:consider |you can |you may |as a workaround|to avoid this|to tolerate |possible causes|if necessary |likely due to containers|this may have been caused|it is possible |please |if not, |if the file is in |if it is, |use .try_).*?(?:\. |$)`)
+	hint      = regexp.MustCompile(`\b(?:consider |you can |you may |as a workaround|to avoid this|to tolerate |possible causes|if necessary |likely due to containers|this may have been caused|it is possible |please (?:ensure|check|verify|make sure|try|set|use|increase|see|refer) |if not, |if the file is in |if it is, |use .try_).*?(?:\. |$)`)
 	hintWords = []string{"consider ", "you can ", "you may ", "workaround", "to avoid", "to tolerate", "possible", "if ", "likely", "this may", "please", "try_"}
 	// Each cluster manager words an exit code in its own way.
 	exitCode     = regexp.MustCompile(`exit(?:ed with(?: a non-zero)?(?: exit)?)? ?(?:code|status)(?: is|:|=)? ?\(?(-?\d+)`)
@@ -79,7 +79,7 @@ func parse(text string) *document {
 	doc := &document{lower: strings.ToLower(text)}
 	var searched, recorded strings.Builder
 	current := &record{standing: failure}
-	afterPythonFrame, inTraceback := false, false
+	afterPythonFrame, inTraceback, inStatement := false, false, false
 	for raw := range strings.Lines(text) {
 		if strings.Contains(raw, " -") {
 			raw = raw[len(relay.FindString(raw)):]
@@ -96,8 +96,10 @@ func parse(text string) *document {
 		recorded.WriteString(lower + "\n")
 		current.fetching = current.fetching || strings.Contains(lower, "fetchfailed")
 		isSource := afterPythonFrame && !pythonRaised.MatchString(raw) || strings.HasPrefix(lower, "raise ")
+		// Spark echoes the statement after a parse or runtime error, and its literals can say anything.
+		inStatement = strings.HasPrefix(raw, "== SQL") || inStatement && raw != "" && !starts && !exception.MatchString(raw)
 		afterPythonFrame = strings.Contains(lower, `file "`) && strings.Contains(lower, `", line `)
-		if current.standing == harmless || isSource && !afterPythonFrame && !strings.Contains(lower, "caused by") || isPlan(raw) {
+		if current.standing == harmless || isSource && !afterPythonFrame && !strings.Contains(lower, "caused by") || inStatement || isPlan(raw) {
 			continue
 		}
 		if doc.abort == nil && strings.Contains(lower, "job aborted due to stage failure") {
@@ -206,9 +208,9 @@ func inOrder(text string, parts []string) bool {
 }
 
 var (
-	sparkWords = []string{"spark", "py4j", "executor", "yarn", "hadoop", "hdfs", "hive", "databricks", "glue", "parquet", "delta", "iceberg", "stage", "scala", "container_"}
+	sparkWords = []string{"spark", "py4j", "executor", "yarn", "hadoop", "hdfs", "hive", "databricks", "glue", "parquet", "delta", "iceberg", "stage", "scala", "jdbc", "container_"}
 	otherTools = []string{"npm err", "npm error", "nginx", "docker", "gradle", "maven", "django", "flask", "catalina", "springframework",
-		"elasticsearch", "terraform", "webpack", "node_modules", "javascript", "goroutine", "android", "minecraft", "jenkins", "redis", "flink", "dpkg", "rsync"}
+		"elasticsearch", "terraform", "webpack", "node_modules", "javascript", "goroutine", "android", "minecraft", "jenkins", "redis", "flink", "dpkg", "rsync", "mysql: ", "psql: ", "aws s3 ", "ansible", "sshd"}
 )
 
 // foreign reports whether the text names another program and nothing of Spark's.

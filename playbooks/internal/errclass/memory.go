@@ -53,6 +53,8 @@ var memoryRules = []rule{
 		advice: Advice{Cause: "A Python worker ran out of memory, which lies outside the JVM heap.",
 			Next:  "Hold fewer rows at once: smaller Arrow batches, or smaller groups in `applyInPandas`. As a stopgap raise `spark.executor.pyspark.memory` if it is set, or else `spark.executor.memoryOverhead`.",
 			Rerun: rerunSameData}},
+	{class: PythonWorkerCrash, depth: silent, phrases: []string{"socketexception: connection reset", "socketexception: broken pipe", "java.io.eofexception \n"},
+		with: []string{"pythonrunner", "pythonudfrunner", "pythonarrowoutput", "pythonworkerfactory"}},
 	{class: PythonWorkerCrash, depth: silent, phrases: []string{
 		"python worker exited unexpectedly", "fatal python error", "python worker failed to connect back", "python worker process terminated",
 		"python daemon failed to launch", "no port number in pyspark.daemon", "python process exited unexpectedly", "timed out while waiting for the python worker",
@@ -70,7 +72,7 @@ var (
 		"scheduler.task.run", "resulttask", "shufflemaptask", "coarsegrainedexecutorbackend", "stdout writer for", "python worker", "worker.py", "pythonexception", " executor: "}
 	driverMarks = []string{`thread "main"`, "dag-scheduler", "task-result-getter", "broadcast-exchange", "spark-listener-group", "py4j", "applicationmaster",
 		"am container", "user class threw", "an error occurred while calling", "sparksubmit", "executecollect", "dataset.collect", "topandas", "catalyst.trees", "catalyst.plans",
-		"queryexecution", "inmemoryfileindex", "mapoutputtracker", "map-output-dispatcher", "taskresultgetter", "dagscheduler", "thriftserver", "sparkcontext", "driver"}
+		"queryexecution", "adaptivesparkplanexec", "catalyst.optimizer", "catalyst.analysis", "broadcastexchange", "spark.sql.dataset", "filesourcescanexec", "dataframewriter", "inmemoryfileindex", "mapoutputtracker", "map-output-dispatcher", "taskresultgetter", "dagscheduler", "thriftserver", "sparkcontext", "driver"}
 	driverContainerMarks = []string{"am container", "-driver", "spark-kubernetes-driver", "driver container", "driver pod"}
 
 	unplacedHeap = rule{class: ExecutorHeapOOM, kind: Unplaced, depth: exhausted, advice: Advice{
@@ -94,6 +96,9 @@ func (d *document) place(h *hit, inTask bool) *rule {
 	}
 	inExecutor := containsAny(around, taskMarks) && !containsAny(around, driverSideAborts)
 	inDriver := !inExecutor && containsAny(around, driverMarks)
+	if containsAny(around, driverSideAborts) {
+		inDriver = true
+	}
 	if !inExecutor && !inDriver {
 		inExecutor = containsAny(d.lower, taskMarks) || strings.Contains(around, "executor")
 		inDriver = !inExecutor && containsAny(d.lower, driverMarks)

@@ -22,8 +22,9 @@ var (
 // quote shortens a line around the phrase that matched it.
 func quote(text, phrase string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(phrase), "…")
+	first = strings.TrimPrefix(first, "exit code ") // the text may word it otherwise
 	text = rowValue.ReplaceAllString(spark.MaskSecrets(text), "${1}${3}[masked]${2}")
-	if rest := text[len(lead.FindString(text)):]; rest != "" && strings.Contains(strings.ToLower(rest), first) {
+	if rest := text[len(lead.FindString(text)):]; rest != "" {
 		text = rest
 	}
 	runes := []rune(text)

@@ -2,7 +2,7 @@ package errclass
 
 var storageRules = []rule{
 	{class: StorageThrottled, depth: precise, phrases: []string{
-		"slow down", "slowdown", "reduce your request rate", "awsservicethrottledexception", "throttlingexception", "requestlimitexceeded", "rate exceeded", "too many requests",
+		"exception: slow down", "503 slow down", "slow down (service", "code: slowdown", "(slowdown)", ":slowdown", ">slowdown<", "503…slowdown", "reduce your request rate", "awsservicethrottledexception", "throttlingexception", "requestlimitexceeded", "rate exceeded", "too many requests",
 		"toomanyrequests", "ratelimitexceeded", "exceeded the rate limit", "exceeds the rate limit", "rate limit exceeded", "serverbusy", "server is busy", "is over the account limit",
 		"provisionedthroughputexceeded", "request rate is large", "requestratetoolarge", "status code: 429", "s3…status code: 503", "server too busy", "request is throttled", "request was throttled"}},
 	{class: PermissionDenied, depth: precise, phrases: []string{
@@ -29,7 +29,8 @@ var storageRules = []rule{
 		"is not a parquet file", "expected magic number", "malformed orc file", "invalid postscript", "not a valid orc file", "not an avro data file", "not a data file", "invalid sync", "not a sequencefile", "not in gzip format",
 		"not a gzip file", "incorrect header check", "unexpected end of input stream", "unexpected end of zlib", "invalid stored block lengths", "invalid distance too far", "invalid block type", "corrupt gzip trailer", "checksumexception",
 		"checksum error", "crc checksum verification failed", "can not read class org.apache.parquet.format", "corrupted file", "file is corrupt", "blockmissingexception", "could not obtain block", "cannot obtain block length",
-		"parquet magic bytes not found", "checkpoint_file_checksum_verification_failed", "protocol message contained an invalid tag", "error reading streaming state file"}},
+		"parquet magic bytes not found", "checkpoint_file_checksum_verification_failed", "protocol message contained an invalid tag", "error reading streaming state file",
+		"block size invalid or too large", "ioexception: unexpected end of stream \n", "bad block header", "invalid magic number", "avroruntimeexception: malformed data"}},
 	{class: MissingFile, depth: broad, phrases: []string{"filenotfoundexception", "nosuchfileexception", "no such file or directory: ", "can't open file…no such file"}},
 	{class: MissingFile, depth: broad, phrases: []string{"unable to infer schema for", "unable_to_infer_schema"},
 		advice: Advice{Cause: "Spark found no data file to take a schema from: the path is empty, or holds only hidden files."}},

@@ -1,0 +1,203 @@
+package playbooks
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+var (
+	cacheWeight = newWeight("cache", 0.05)
+	cacheMissed = diagnose.Threshold{Playbook: "cache", Name: "min_missed_share", Default: 0.1,
+		Meaning: "The share of a cache that later stages must compute again. A partition or two lost costs little."}
+	cachePoolShare = diagnose.Threshold{Playbook: "cache", Name: "crowding_pool_share", Default: 0.4,
+		Meaning: "Cached data crowds tasks out above this share of the unified pool. Tasks cannot evict the first half (spark.memory.storageFraction)."}
+)
+
+var cache = diagnose.Playbook{
+	ID:         "cache",
+	Summary:    "Persisted data that did not fit, was evicted, or left tasks too little memory",
+	Thresholds: []diagnose.Threshold{cacheWeight.seconds, cacheWeight.share, cacheMissed, cachePoolShare},
+	Needs:      []spark.Part{spark.PartStages},
+	Check:      checkCache,
+	Measure: func(_ diagnose.Finding, _, run *spark.Run) []diagnose.Figure {
+		var missed float64
+		for _, use := range cacheUses(run) {
+			missed = max(missed, use.missed)
+		}
+		return []diagnose.Figure{{Name: "Share of the cache computed again", Value: percent(missed)}, workingFigure(run)}
+	},
+}
+
+var (
+	cacheUsed = question{id: "cached", text: "Does the job persist any data?",
+		why:   "`cache()` and `persist()` are requests. Spark keeps what fits, and says nothing about the rest.",
+		look:  "A green dot in a stage's DAG marks persisted data. While the job runs, the Storage tab lists it.",
+		ifYes: "Check that it was really kept.", ifNo: "There is no cache to go wrong."}
+	cacheShort = question{id: "recomputed", text: "Did later stages compute part of it again?",
+		why:   "At a memory-only level, a partition that does not fit or is evicted is computed again from its source at each use.",
+		look:  "On the Storage tab read Fraction Cached. After the run, see whether stages that use the cache still have Input rows from the source.",
+		ifYes: "The job pays for the cache and for the recomputation.", ifNo: "The cache held."}
+	cacheCrowds = question{id: "crowding", text: "Did cached data leave tasks too little memory?",
+		why:   "Cached data and running tasks share one pool, and tasks cannot evict the half that storage may keep.",
+		look:  "On the Executors tab compare the two figures under Storage Memory; then look for Spill on the stage's page.",
+		ifYes: "Keep less in memory, or release it sooner.", ifNo: "Tasks had the memory that they needed."}
+)
+
+// cacheUse is one cache with the stages that filled and read it.
+type cacheUse struct {
+	spark.CachedData
+	builder *spark.Stage
+	readers []*spark.Stage
+	// missed is the mean share of it that a reader computed again, if known.
+	missed float64
+	known  bool
+	// rescanned counts the source rows that readers read again.
+	rescanned int64
+}
+
+func checkCache(in diagnose.Input, _ []diagnose.Finding) diagnose.Result {
+	run, t, page := in.Run, &trail{}, uiPage(in.Run, "storage/")
+	uses := cacheUses(run)
+	if !t.answer(cacheUsed, len(uses) > 0 || len(run.Cached) > 0, page) {
+		return t.found()
+	}
+	short := slices.DeleteFunc(slices.Clone(uses), func(u cacheUse) bool { return u.missed == 0 || u.missed < in.Limit(cacheMissed) })
+	blind := slices.ContainsFunc(uses, func(u cacheUse) bool { return !u.known })
+	const unlogged = "The log does not say which partitions stayed in memory; set `spark.eventLog.logBlockUpdates.enabled` to find out."
+	switch {
+	case len(short) > 0:
+		clock := newClock(run)
+		var stages []*spark.Stage
+		var cost time.Duration
+		for _, use := range short {
+			stages, cost = append(append(stages, use.builder), use.readers...), cost+use.cost(clock)
+		}
+		worst := slices.MaxFunc(short, func(a, b cacheUse) int { return cmp.Compare(a.cost(clock), b.cost(clock)) })
+		t.answer(cacheShort, true, stagePage(run, worst.readers[0]), worst.evidence()...)
+		if t.costs(in, cacheWeight, "the recomputation", stages, cost) {
+			return t.found(cacheShortFinding(run, worst, len(short)-1, cost))
+		}
+	case blind:
+		t.unknown(cacheShort, page, unlogged)
+	default:
+		t.answer(cacheShort, false, page)
+	}
+	if finding := cacheCrowding(in, t); finding != nil {
+		return t.found(*finding)
+	}
+	if blind {
+		return t.lacking(unlogged)
+	}
+	return t.found()
+}
+
+// cacheUses returns the caches that were filled whole and then read whole.
+func cacheUses(run *spark.Run) []cacheUse {
+	stagesWith := map[int][]*spark.Stage{}
+	for i := range run.Stages {
+		if s := &run.Stages[i]; s.Status == spark.Succeeded && s.Attempt == 0 {
+			for _, rdd := range s.RDDs {
+				stagesWith[rdd.ID] = append(stagesWith[rdd.ID], s)
+			}
+		}
+	}
+	caches := run.Cached
+	if len(caches) == 0 {
+		caches = cachesInPlans(run, stagesWith)
+	}
+	var uses []cacheUse
+	for _, data := range caches {
+		// A show or a take touches a few partitions, and leaves the rest uncached by design.
+		whole := slices.DeleteFunc(slices.Clone(stagesWith[data.RDD]), func(s *spark.Stage) bool { return s.Tasks < data.Partitions })
+		if len(whole) > 1 {
+			use := cacheUse{CachedData: data, builder: whole[0], readers: whole[1:]}
+			use.measure(run)
+			uses = append(uses, use)
+		}
+	}
+	return uses
+}
+
+// cachesInPlans stands in where the source lists no caches, as the API does.
+// Queries that scan one cache share the RDDs under it, the oldest among them.
+func cachesInPlans(run *spark.Run, stagesWith map[int][]*spark.Stage) []spark.CachedData {
+	found := map[int]spark.CachedData{}
+	for scan := range planNodes(run, spark.KindCacheScan) {
+		for _, s := range stagesOf(run, scan.Operator) {
+			if len(s.RDDs) > 0 {
+				oldest := slices.MinFunc(s.RDDs, func(a, b spark.RDD) int { return cmp.Compare(a.ID, b.ID) }).ID
+				if len(stagesWith[oldest]) > 1 {
+					found[oldest] = spark.CachedData{RDD: oldest, Partitions: max(s.Tasks, found[oldest].Partitions)}
+				}
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(found), func(a, b spark.CachedData) int { return cmp.Compare(a.RDD, b.RDD) })
+}
+
+func (u *cacheUse) measure(run *spark.Run) {
+	if strings.Contains(u.Level, "DISK") || u.Level == "OFF_HEAP" {
+		u.known = true
+		return
+	}
+	// A cached DataFrame counts one input row for each batch of thousands, so
+	// rows in any number come from the source. A cached RDD counts every element.
+	if run.QueryOf(u.builder.ID) != nil {
+		source := func(s *spark.Stage) int64 { return s.Total.InputRows }
+		if u.builder.Total.ShuffleReadRows > u.builder.Total.InputRows {
+			source = func(s *spark.Stage) int64 { return s.Total.ShuffleReadRows }
+		}
+		const leastRowsPerTask = 100
+		alike := 0
+		for _, s := range u.readers {
+			// Other readers also take rows from elsewhere, in a union or a join.
+			if s.Tasks == u.builder.Tasks && len(s.Parents) <= len(u.builder.Parents) && source(s) <= source(u.builder) {
+				alike, u.rescanned = alike+1, u.rescanned+source(s)
+			}
+		}
+		if u.known = alike > 0 && source(u.builder) >= int64(leastRowsPerTask*u.builder.Tasks); u.known {
+			u.missed = ratio(u.rescanned, source(u.builder)*int64(alike))
+		}
+	}
+	if !u.Tracked || u.Partitions == 0 {
+		return
+	}
+	// Partitions evicted after the last use do no harm, so an eviction counts
+	// only as far as the readers were slow.
+	var reading time.Duration
+	for _, s := range u.readers {
+		reading += taskTime(s)
+	}
+	lost := max(1-ratio(u.Stored, u.Partitions), min(ratio(u.Evicted, u.Partitions), ratio(reading/time.Duration(len(u.readers)), taskTime(u.builder))))
+	if !u.known || lost == 0 {
+		u.missed, u.known = lost, true
+	}
+}
+
+// cost is the readers' time, up to what their share of the first computation took.
+func (u cacheUse) cost(c clock) time.Duration {
+	return min(c.of(u.readers...), scaled(c.of(u.builder), u.missed*float64(len(u.readers))))
+}
+
+func (u cacheUse) evidence() []string {
+	var lines []string
+	if u.Tracked {
+		text := fmt.Sprintf("At most %d of its %s were held at once (%s)", u.Stored, count(u.Partitions, "partition"), size(u.MemoryBytes))
+		if u.Evicted > 0 {
+			text += fmt.Sprintf(", and %d were evicted", u.Evicted)
+		}
+		lines = append(lines, text+".")
+	}
+	text := fmt.Sprintf("Stage %d filled it, and %s used it", u.builder.ID, stageNames(u.readers))
+	if u.rescanned > 0 {
+		text += fmt.Sprintf(", reading %s from the source again", count(u.rescanned, "row"))
+	}
+	return append(lines, text+".")
+}

@@ -1,0 +1,192 @@
+package playbooks
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+var (
+	growthStages = diagnose.Threshold{Playbook: "memory-growth", Name: "min_stages", Default: 8,
+		Meaning: "Stages with a memory sample that a trend needs: two in each quarter of the run."}
+	growthRise = diagnose.Threshold{Playbook: "memory-growth", Name: "min_rise_share", Default: 0.3,
+		Meaning: "How far the floor must rise from the first quarter to the last, as a share of the limit."}
+	growthReach = diagnose.Threshold{Playbook: "memory-growth", Name: "min_reached_share", Default: 0.6,
+		Meaning: "How much of its limit the memory must have reached. G1 lets garbage pile up to 45% of the heap before it marks any."}
+)
+
+var memoryGrowth = diagnose.Playbook{
+	ID:         "memory-growth",
+	Summary:    "Memory that climbs stage after stage and is never given back, in the heap or outside it",
+	Thresholds: []diagnose.Threshold{growthStages, growthRise, growthReach},
+	Needs:      []spark.Part{spark.PartStages},
+	Check:      checkGrowth,
+	Measure:    heapFigures,
+}
+
+var (
+	growthClimbs = question{id: "climbs", text: "Does memory climb from stage to stage?",
+		why:   "Healthy memory saws up and down. With a leak even its low points keep rising, until the limit is hit hours later.",
+		look:  "Open an early, a middle and a late stage. Under Aggregated Metrics by Executor, compare the Peak JVM Memory.",
+		ifYes: "Something is kept that should be released.", ifNo: "Memory comes back down, or stays far from its limit."}
+	growthSameWork = question{id: "same-work", text: "Were the later tasks no larger than the early ones?",
+		why:   "Larger tasks need more memory, and that is no leak.",
+		look:  "In the same stages, compare the median task's Input and Shuffle Read records.",
+		ifYes: "The work does not explain the rise.", ifNo: "Memory grew with the data."}
+	growthCollected = question{id: "collected", text: "Did the garbage collector run and fail to free it?",
+		why:   "A heap sample includes garbage. Only what outlasts collections is really held.",
+		look:  "Check that those stages show some GC Time.",
+		ifYes: "Live objects hold the memory.", ifNo: "It may be garbage that the JVM has had no need to collect."}
+)
+
+// growthPool is one kind of memory that can leak.
+type growthPool struct {
+	name   string
+	inHeap bool
+	used   func(m spark.Memory, heap int64) int64
+	hunt   diagnose.Fix
+}
+
+const growthPython = "Python worker memory"
+
+var growthPools = []growthPool{
+	// Cached data and execution memory are Spark's own, and are given back on demand.
+	{"Heap", true, func(m spark.Memory, _ int64) int64 { return m.Heap - m.Storage - m.Execution },
+		diagnose.Fix{Title: "Find what stays reachable between tasks: a static map or cache in a UDF, listeners, or broadcasts never destroyed",
+			Note: "Take `jmap -histo:live <pid>` on an executor early and late, and compare the top classes."}},
+	{growthPython, false, func(m spark.Memory, _ int64) int64 { return m.PythonResident },
+		diagnose.Fix{Title: "Find what the Python code keeps between tasks: a module-level list, cache or model", Note: "Workers are reused, so their globals live as long as the executor."}},
+	{"Direct memory", false, func(m spark.Memory, _ int64) int64 { return m.Direct },
+		diagnose.Fix{Title: "Find the buffers that are never closed: Arrow allocators, Netty clients or streams opened in a task"}},
+	{"Native memory", false, func(m spark.Memory, heap int64) int64 { return m.JVMResident - heap },
+		diagnose.Fix{Title: "Find the native objects that are never closed: compression streams, RocksDB or JNI handles",
+			Note: "`-XX:NativeMemoryTracking=summary` and `jcmd <pid> VM.native_memory` show the JVM's own part."}},
+}
+
+// climb is a pool's course over the run, in quarters.
+type climb struct {
+	growthPool
+	quarters [4][]*spark.Stage
+	floors   [4]int64
+	last     int64
+	limit    allowance
+}
+
+func checkGrowth(in diagnose.Input, _ []diagnose.Finding) diagnose.Result {
+	run, t, page := in.Run, &trail{}, uiPage(in.Run, "stages/")
+	ran := longestStages(run)
+	least := max(4, int(in.Limit(growthStages)))
+	if len(ran) < least {
+		t.answer(growthClimbs, false, page, fmt.Sprintf("With %s there is no room for a trend.", count(len(ran), "stage")))
+		return t.found()
+	}
+	sampled := slices.DeleteFunc(ran, func(s *spark.Stage) bool { return s.Peak.Heap == 0 })
+	if len(sampled) < least {
+		return t.notChecked(growthClimbs, page, "Too few stages have a memory sample; `spark.executor.metrics.pollingInterval` takes more.")
+	}
+	slices.SortStableFunc(sampled, func(a, b *spark.Stage) int { return a.Submitted.Compare(b.Submitted) })
+	var findings []diagnose.Finding
+	for _, pool := range growthPools {
+		c, climbs := growthOf(in, pool, sampled)
+		if !climbs {
+			continue
+		}
+		walk := &trail{}
+		leaks := c.leaks(run, walk)
+		if len(findings) == 0 {
+			t = walk
+		}
+		if leaks {
+			findings = append(findings, c.finding(run))
+			if !pool.inHeap {
+				break // native memory includes the direct
+			}
+		}
+	}
+	if len(t.steps) == 0 {
+		t.answer(growthClimbs, false, page, fmt.Sprintf("%s have a sample.", count(len(sampled), "stage")))
+	}
+	return t.found(findings...)
+}
+
+func growthOf(in diagnose.Input, pool growthPool, stages []*spark.Stage) (climb, bool) {
+	heap := heapOf(in.Run)
+	c := climb{growthPool: pool, limit: heap}
+	if !pool.inHeap {
+		c.limit = roleOverhead(in.Run, taskRole(in.Run))
+	}
+	for i, s := range stages {
+		quarter := i * 4 / len(stages)
+		c.last = max(0, pool.used(s.Peak, heap.bytes))
+		if len(c.quarters[quarter]) == 0 || c.last < c.floors[quarter] {
+			c.floors[quarter] = c.last
+		}
+		c.quarters[quarter] = append(c.quarters[quarter], s)
+	}
+	// Warm-up rises early and levels off; a leak adds its part in every quarter.
+	rise := c.floors[3] - c.floors[0]
+	for i := range 3 {
+		if c.floors[i+1]-c.floors[i] <= rise/10 {
+			return c, false
+		}
+	}
+	return c, ratio(rise, c.limit.bytes) >= in.Limit(growthRise) && ratio(c.last, c.limit.bytes) >= in.Limit(growthReach)
+}
+
+func (c climb) course() string {
+	return fmt.Sprintf("Its lowest peak in each quarter of the stages was %s, %s, %s and %s.", size(c.floors[0]), size(c.floors[1]), size(c.floors[2]), size(c.floors[3]))
+}
+
+func (c climb) leaks(run *spark.Run, t *trail) bool {
+	page := stagePage(run, c.quarters[3][0])
+	t.answer(growthClimbs, true, page, c.name+" does.", c.course())
+	largest := func(stages []*spark.Stage) (rows int64) {
+		for _, s := range stages {
+			rows = max(rows, rowsRead(s)/int64(max(1, s.Tasks)))
+		}
+		return rows
+	}
+	early, late := largest(c.quarters[0]), largest(c.quarters[3])
+	if !t.answer(growthSameWork, late <= early*3/2, page, fmt.Sprintf("A task read up to %s early on, and %s at the end.", count(early, "row"), figure(late))) {
+		return false
+	}
+	if !c.inHeap {
+		return true
+	}
+	var paused time.Duration
+	everyQuarter := true
+	for _, stages := range c.quarters[1:] {
+		before := paused
+		for _, s := range stages {
+			paused += s.Total.GCTime
+		}
+		everyQuarter = everyQuarter && paused > before
+	}
+	return t.answer(growthCollected, everyQuarter, page, fmt.Sprintf("Tasks reported %s of GC while it rose.", span(paused)))
+}
+
+func (c climb) finding(run *spark.Run) diagnose.Finding {
+	stages := slices.Concat(c.quarters[:]...)
+	finding := warningAt(run, stages[0], fmt.Sprintf("%s climbed from %s to %s over %s and never came back", c.name, size(c.floors[0]), size(c.last), count(len(stages), "stage")))
+	finding.Confidence, finding.Cost = diagnose.Likely, newClock(run).of(stages...)
+	finding.Evidence = []string{c.course(), "The tasks did not grow.", c.limit.String() + "."}
+	finding.Fixes = []diagnose.Fix{c.hunt}
+	if c.inHeap {
+		finding.Evidence[1] = "The tasks did not grow, garbage collection ran throughout, and cached data is left out of the figures."
+	} else if c.name == growthPython {
+		finding.Fixes = append(finding.Fixes, diagnose.Fix{Title: "Start a fresh Python worker for each task", Note: "Each task then pays for its imports again.",
+			Settings: map[string]string{"spark.python.worker.reuse": "false"}, Stopgap: true})
+	}
+	if c.inHeap || !isLocal(run) {
+		more := stopgap(c.limit.set(roundMemory(2 * max(c.last, c.limit.bytes))))
+		more.Note = "It only puts off the failure."
+		finding.Fixes = append(finding.Fixes, more)
+	} else {
+		finding.Evidence = finding.Evidence[:2] // no container limits a local run
+	}
+	finding.Verify = "The late stages' peaks are level with the early ones'."
+	return finding
+}

@@ -1,0 +1,128 @@
+package playbooks
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+	"github.com/sparkdiag/sparkdiag/playbooks/internal/errclass"
+)
+
+var userError = diagnose.Playbook{
+	ID:      "user-error",
+	Summary: "A job failed on its code, its data or its storage, or for a reason that the run does not show",
+	Needs:   []spark.Part{spark.PartJobs},
+	ByHand:  true,
+	Check:   checkUserError,
+	Measure: failureFigures,
+}
+
+var userErrorOwn = question{id: "code-or-data", text: "Does the error lie in the job's code, its data or its storage?",
+	why:   "Such an error comes back on any cluster, so more memory or more executors change nothing.",
+	look:  "In the failed task's error, press +details and read the last `Caused by` line.",
+	ifYes: "Mend what the error names; tuning will not help.", ifNo: "The error points elsewhere."}
+
+var userErrorTitles = map[errclass.Class]string{
+	errclass.StorageThrottled:   "The storage service throttled the job",
+	errclass.PermissionDenied:   "Access was denied",
+	errclass.MissingFile:        "A file or path is missing",
+	errclass.CorruptFile:        "A file is damaged or of another format",
+	errclass.WriteConflict:      "Another writer got to the target first",
+	errclass.AnalysisError:      "Spark rejected the query",
+	errclass.SchemaMismatch:     "The data does not match its schema",
+	errclass.BadData:            "A row holds a value that the job cannot take",
+	errclass.PythonException:    "The job's Python code raised an exception",
+	errclass.Serialization:      "An object could not be serialised",
+	errclass.DependencyConflict: "A class or module is missing or of the wrong version",
+}
+
+func checkUserError(in diagnose.Input, _ []diagnose.Finding) diagnose.Result {
+	t, own := failureWalk(in, "user-error")
+	if in.Run == nil && (len(own) == 0 || own[0].Class == errclass.Unknown) {
+		return diagnose.Result{}
+	}
+	var findings []diagnose.Finding
+	for _, f := range own {
+		findings = append(findings, userErrorFinding(in.Run, f))
+	}
+	if len(own) > 0 && userErrorTitles[own[0].Class] != "" {
+		t.answer(userErrorOwn, true, own[0].page(in.Run), append([]string{own[0].Cause}, own[0].repeatEvidence()...)...)
+	}
+	return t.found(findings...)
+}
+
+func userErrorFinding(run *spark.Run, f failure) diagnose.Finding {
+	finding := f.finding(run, userErrorTitles[f.Class]+f.where()+userErrorGist(f.Line))
+	finding.Fixes = []diagnose.Fix{adviceFix(f.Next)}
+	finding.Verify = "The next run has no failed job or query."
+	switch {
+	case f.Kind == errclass.Shutdown:
+		finding.Title = "Cannot tell why: the driver stopped" + strings.Replace(f.where(), " in ", " during ", 1) + ", and Spark recorded no error"
+		finding.Failure.Class = string(errclass.Unknown)
+		finding.Evidence = append(finding.Evidence, userErrorShutdown(run))
+	case f.Class == errclass.Cancelled:
+		finding.Title, finding.Severity = f.what+" was cancelled, which is no fault in the job", diagnose.Info
+		finding.Verify = "The next run is not cancelled."
+	case f.Class == errclass.Unknown && f.Line == "":
+		finding.Title = "Cannot tell why " + strings.Replace(f.what, "Job", "job", 1) + " failed: its error text is not in what I read"
+		if run.Source == spark.SourceAPI {
+			finding.Evidence = append(finding.Evidence, "The History Server's API leaves out the errors of queries. The event log may have the text, and the driver's log does.")
+		}
+	case f.Class == errclass.Unknown:
+		finding.Title = f.what + " failed" + userErrorInStage(f) + " with an error that I do not know" + userErrorGist(f.Line)
+		finding.Fixes = []diagnose.Fix{{Title: "Read the error's stack trace down to the first frame in your own code", Note: f.Next}}
+	case f.Class != errclass.PythonException:
+		finding.Evidence = append(finding.Evidence, f.Cause)
+	}
+	finding.Evidence = append(finding.Evidence, f.repeatEvidence()...)
+	if f.stage != nil {
+		if scans := operatorsIn(run, f.stage.ID, spark.KindScan); len(scans) == 1 && scans[0].Scan != nil && scans[0].Scan.Table+scans[0].Scan.Location != "" {
+			finding.Table = scans[0].Scan.Table
+			finding.Evidence = append(finding.Evidence, "The stage reads "+code(sourceName(scans[0]))+".")
+		}
+	}
+	return finding
+}
+
+func userErrorInStage(f failure) string {
+	if f.stage == nil {
+		return ""
+	}
+	return f.where()
+}
+
+func userErrorShutdown(run *spark.Run) string {
+	if run != nil && isLocal(run) {
+		return fmt.Sprintf("In local mode a task that runs out of heap (%s here) stops the driver before the error is logged. A kill or an early `stop()` looks the same.", size(heapOf(run).bytes))
+	}
+	return "A kill, a fatal error in the driver and an early `stop()` all look like this."
+}
+
+// userErrorGistLength keeps a title within about 130 characters.
+const userErrorGistLength = 56
+
+// userErrorGist gives the start of an error line for a title, without the exception's package.
+func userErrorGist(line string) string {
+	if line == "" {
+		return ""
+	}
+	if name, message, found := strings.Cut(line, ": "); found && !strings.Contains(name, " ") {
+		line = name[strings.LastIndex(name, ".")+1:] + ": " + message
+		if strings.Contains(name, ".") && message != "" && !strings.HasSuffix(name, "Error") {
+			line = message
+		}
+	}
+	if condition, _, found := strings.Cut(line, "] "); found && strings.HasPrefix(line, "[") {
+		line = condition[1:]
+	}
+	// The start of a long path says nothing.
+	if first, _, _ := strings.Cut(line, " "); len(first) > userErrorGistLength && strings.Contains(first, "/") {
+		return ""
+	}
+	if runes := []rune(line); len(runes) > userErrorGistLength {
+		line = string(runes[:userErrorGistLength])
+		line = line[:max(strings.LastIndex(line, " "), len(string(runes[:userErrorGistLength/2])))] + "…"
+	}
+	return ": " + code(line)
+}
