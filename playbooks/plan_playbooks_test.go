@@ -138,7 +138,7 @@ func TestJoinExplosion(t *testing.T) {
 		})},
 		{name: "modest growth", lab: "coupon_reach", alter: func(run *spark.Run) { lastOf(run, spark.KindJoin).Metrics[metricRows] = 4e6 }},
 		{name: "too few rows for so long a stage", lab: "coupon_reach", alter: func(run *spark.Run) { slowed(run, 1, 500) }},
-		{name: "ran out of memory at once", lab: "coupon_reach", severity: diagnose.Warning, alter: func(run *spark.Run) {
+		{name: "ran out of memory at once", lab: "coupon_reach", severity: diagnose.Critical, alter: func(run *spark.Run) {
 			s := run.Stage(1)
 			s.Status, s.Completed, s.Failure = spark.Failed, s.Submitted.Add(time.Second), "java.lang.OutOfMemoryError: Java heap space"
 			s.FailedTasks, s.TasksFailed = []spark.Task{{Executor: "driver", Error: s.Failure}}, 1
