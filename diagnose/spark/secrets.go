@@ -1,37 +1,135 @@
 package spark
 
-import "regexp"
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
 
 const masked = "[masked]"
 
-const secretName = `[\w.-]*(?:password|passwd|pwd|secret|token|credential|api[._-]?key|access[._-]?key|account[._-]?key|private[._-]?key)[\w.-]*`
+// span is a part of a text, by byte offsets.
+type span struct{ from, to int }
 
-var (
-	secretKey = regexp.MustCompile(`(?i)^` + secretName + `$`)
+// A shape is a secret known by its look. Each pattern starts with a literal,
+// which keeps the search fast, and its group is the part to hide.
+type shape struct {
+	start   string
+	pattern *regexp.Regexp
+}
 
-	secretPatterns = []struct {
-		pattern     *regexp.Regexp
-		replacement string
-	}{
-		{regexp.MustCompile(`(?i)(://[^\s:/@]+:)[^\s/@]+@`), "${1}" + masked + "@"},
-		{regexp.MustCompile(`(?i)\b(` + secretName + `=)[^\s&;,'")\]]+`), "${1}" + masked},
-	}
-)
+func newShape(start, rest string) shape {
+	return shape{start, regexp.MustCompile(regexp.QuoteMeta(start) + rest)}
+}
+
+// wholeShapes are hidden from their first letter.
+var wholeShapes = []shape{
+	newShape("AKIA", `[0-9A-Z]{16}\b`),                  // AWS
+	newShape("ASIA", `[2-7A-Z]{16}\b`),                  // AWS, temporary
+	newShape("AIza", `[\w-]{35}`),                       // Google API key
+	newShape("ya29.", `[\w.-]{20,}`),                    // Google OAuth
+	newShape("eyJ", `[\w-]{8,}\.[\w-]{8,}\.[\w.-]*`),    // JWT
+	newShape("xox", `[a-z](?:\.xox[a-z])?-\d[\w-]{8,}`), // Slack
+	newShape("xapp-", `\d[\w-]{8,}`),                    // Slack
+	newShape("ghp_", `\w{30,}`),                         // GitHub
+	newShape("github_pat_", `\w{30,}`),                  // GitHub
+	newShape("dapi", `[0-9a-f]{32}(?:-\d+)?`),           // Databricks
+	newShape("-----BEGIN ", `[A-Z ]*PRIVATE KEY[A-Z ]*-----(?:[\w+/=\s\\:,]|-[^-])*(?:-----END [A-Z ]*-----)?`),
+}
+
+var innerShapes = []shape{
+	newShape("jdbc:oracle:", `\w+:\w+/("[^"\s]+"|[^\s'"]+)@`),
+	newShape("Bearer ", `([\w.~+/-]{16,}=*)`),
+	newShape("hooks.slack.com/", `\w+/([\w/]+)`),
+	newShape("/api/webhooks/", `\d+/([\w-]+)`), // Discord
+	newShape("IDENTIFIED BY ", `'([^'\n]+)'`),
+}
 
 // MaskSecrets hides passwords, keys, tokens and URL signatures in free text.
-// Spark redacts some settings, but never exception text or plans.
+// Spark redacts some settings, but never exception text or plans. In SQL, a
+// column that is merely named like a secret is left alone, and so is what it is
+// compared with.
 func MaskSecrets(text string) string {
-	for _, secret := range secretPatterns {
-		text = secret.pattern.ReplaceAllString(text, secret.replacement)
+	secrets := append(namedSecrets(text), urlPasswords(text)...)
+	for _, shapes := range [][]shape{wholeShapes, innerShapes} {
+		for _, s := range shapes {
+			if !strings.Contains(text, s.start) {
+				continue
+			}
+			for _, match := range s.pattern.FindAllStringSubmatchIndex(text, -1) {
+				if found := (span{match[len(match)-2], match[len(match)-1]}); !isPlaceholder(text[found.from:found.to]) {
+					secrets = append(secrets, found)
+				}
+			}
+		}
 	}
-	return text
+	if len(secrets) == 0 {
+		return text
+	}
+	slices.SortFunc(secrets, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	var out strings.Builder
+	out.Grow(len(text))
+	done := 0
+	for i, secret := range secrets {
+		if i == 0 || secret.from > done {
+			out.WriteString(text[done:secret.from])
+			out.WriteString(masked)
+		}
+		done = max(done, secret.to)
+	}
+	out.WriteString(text[done:])
+	return out.String()
+}
+
+// urlPasswords finds those in scheme://user:password@host.
+func urlPasswords(text string) []span {
+	var found []span
+	for at := 0; ; {
+		i := strings.Index(text[at:], "://")
+		if i < 0 {
+			return found
+		}
+		at += i + len("://")
+		address, _, _ := strings.Cut(text[at:], "://")
+		if end := strings.IndexAny(address, " \t\r\n'\";?,"); end >= 0 {
+			address = address[:end]
+		}
+		colon, host := strings.IndexByte(address, ':'), strings.LastIndexByte(address, '@')
+		if colon < 0 || host < colon || strings.ContainsAny(address[:colon], "/[") {
+			continue
+		}
+		// A password may hold @ and /, but digits alone before a / are a port.
+		password := address[colon+1 : host]
+		if !strings.HasPrefix(strings.TrimLeft(password, "0123456789"), "/") && !isPlaceholder(password) {
+			found = append(found, span{at + colon + 1, at + host})
+		}
+	}
+}
+
+// isPlaceholder reports whether a value only stands for a secret, or for none.
+func isPlaceholder(value string) bool {
+	for _, start := range []string{masked[:len(masked)-1], "***", "${", "{{", "<"} {
+		if strings.HasPrefix(value, start) {
+			return true
+		}
+	}
+	return len(value) <= 5 && slices.Contains([]string{"", "?", "true", "false", "yes", "no", "null", "none"}, strings.ToLower(value))
 }
 
 // MaskSetting hides the whole value when its key names a secret, and otherwise
 // any secret inside it.
 func MaskSetting(key, value string) string {
-	if secretKey.MatchString(key) {
+	lower := strings.ToLower(key)
+	// These say where a secret comes from, which a diagnosis may need.
+	source := hasSuffix(lower, ".provider", ".provider.type", ".enabled", ".file", ".path", ".interval", ".regex")
+	named := isSecretName(lower) || strings.Contains(lower, "password") || strings.Contains(lower, "secret") || strings.Contains(lower, "token")
+	if named && !source && !isPlaceholder(value) {
 		return masked
 	}
 	return MaskSecrets(value)
+}
+
+func hasSuffix(text string, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(text, suffix) })
 }

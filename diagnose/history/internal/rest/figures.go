@@ -64,7 +64,7 @@ func (l *loader) task(t *taskJSON) spark.Task {
 		Launched: t.LaunchTime.time, Duration: millis(max(0, t.Duration)), Speculative: t.Speculative,
 		Error: l.text(t.ErrorMessage), Metrics: t.metrics(),
 	}
-	if t.Status != "SUCCESS" {
+	if t.Status != "SUCCESS" && task.Metrics.RunTime == 0 {
 		// The server books the whole time of a task that reported nothing as delay.
 		task.Metrics.SchedulerDelay = 0
 	}

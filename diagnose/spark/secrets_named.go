@@ -1,0 +1,188 @@
+package spark
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Limits on how far a name, a value and their context are followed, which keep the search linear.
+const (
+	longestName  = 200
+	longestValue = 8 << 10
+	lookBack     = 1000
+)
+
+// stems are searched for first; every secret's name holds one.
+var stems = []string{"pass", "pwd", "secret", "token", "credential", "key", "sig", "authoriz", "cookie", ".sas."}
+
+var withoutPunctuation = strings.NewReplacer("_", "", "-", "", ".", "")
+
+// isSecretName goes by a name's end, so that password_hash and token_type are none.
+func isSecretName(lower string) bool {
+	// Azure's settings end in the account's host name.
+	if strings.Contains(lower, "azure.") && (strings.Contains(lower, ".key.") || strings.Contains(lower, ".sas.") || strings.Contains(lower, ".secret.")) {
+		return true
+	}
+	return hasSuffix(withoutPunctuation.Replace(lower), "password", "passwd", "pwd", "passphrase", "secret", "token", "credential", "credentials",
+		"apikey", "accesskey", "accesskeyid", "secretkey", "accountkey", "privatekey", "encryptionkey", "sharedaccesssignature", "authorization") ||
+		hasSuffix(lower, "_pass", ".pass")
+}
+
+func isNameByte(c byte) bool {
+	return 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || c == '_' || c == '.' || c == '-'
+}
+
+// lowerASCII keeps every offset, as strings.ToLower does not.
+func lowerASCII(text string) string {
+	lower := []byte(text)
+	for i, c := range lower {
+		if 'A' <= c && c <= 'Z' {
+			lower[i] = c + 'a' - 'A'
+		}
+	}
+	return string(lower)
+}
+
+// namedSecrets finds the values that are given to a secret's name.
+func namedSecrets(text string) []span {
+	if !strings.ContainsAny(text, `=:'">-`) {
+		return nil
+	}
+	f := secretFinder{text: lowerASCII(text)}
+	var found []span
+	for _, stem := range stems {
+		for at := 0; ; {
+			hit := strings.Index(f.text[at:], stem)
+			if hit < 0 {
+				break
+			}
+			name := span{at + hit, at + hit}
+			for name.from > at && name.to-name.from < longestName && isNameByte(f.text[name.from-1]) {
+				name.from--
+			}
+			for name.to < len(f.text) && isNameByte(f.text[name.to]) && !strings.HasPrefix(f.text[name.to:], "->") {
+				name.to++
+			}
+			at = name.to
+			if value, ok := f.valueOf(name); ok && !isPlaceholder(text[value.from:value.to]) {
+				found, at = append(found, value), value.to
+			}
+		}
+	}
+	return found
+}
+
+type secretFinder struct {
+	text string // in lower case
+	// code holds the stretches that are plain SQL. It is worked out when first needed.
+	code  []span
+	lexed bool
+	// word is the last unquoted value. Names inside it share its end.
+	word span
+}
+
+var (
+	// separator matches what stands between a name and its value: the name's closing quote, the sign, and the value's opening quote.
+	separator  = regexp.MustCompile("^(\\\\?['\"`]\\]?|)([ \t]*(?:=>|->|==|[=:,])[ \t]*|[ \t]+)(\\\\?['\"]|\\{|)")
+	setterCall = regexp.MustCompile(`(?:option|set|config|put|property)\(\s*['"]$`)
+	authScheme = regexp.MustCompile(`^(?:basic|bearer|negotiate|digest|bot|token|sharedkey|aws4-hmac-sha256|aws) `)
+	sqlType    = regexp.MustCompile(`^(?:string|binary|(?:big|small|tiny)?int(?:eger)?|long|double|float|boolean|date|timestamp|(?:array|map|struct|decimal|varchar|char)[<(].*)$`)
+
+	conditionWords = []string{"where", "having", " and", "\nand", " or", "\nor", " on", "\non", " when", " not"}
+)
+
+func (f *secretFinder) valueOf(at span) (span, bool) {
+	name, before, after := f.text[at.from:at.to], f.text[max(0, at.from-lookBack):at.from], f.text[at.to:]
+	inURL := hasSuffix(before, "?", "&", "&amp;")
+	header := name == "cookie" || name == "set-cookie" || strings.HasSuffix(name, "authorization")
+	if after == "" || after[0] == '#' || !header && !isSecretName(name) && (!inURL || name != "sig" && name != "key" && !strings.HasSuffix(name, "signature")) {
+		return span{}, false
+	}
+	parts := separator.FindStringSubmatch(after[:min(len(after), 40)])
+	if parts == nil {
+		return span{}, false
+	}
+	nameQuoted, spacing, quote := parts[1] != "", parts[2], parts[3]
+	sign := strings.TrimSpace(spacing)
+	value := f.extent(at.to+len(parts[0]), quote)
+	word := f.text[value.from:min(value.to, value.from+longestName)]
+	if sign == "==" || quote == "{" && (sign != "=" || strings.HasPrefix(word, "{")) || !nameQuoted && f.inSQL(at.from) {
+		return span{}, false
+	}
+	if nameQuoted && f.inSQL(max(0, at.from-1)) { // a quoted column, or a literal that is only the name
+		return span{}, false
+	}
+	if header && quote == "" && sign == ":" && (name == "cookie" || name == "set-cookie" || authScheme.MatchString(f.text[value.from:])) {
+		return f.restOfHeader(value.from), true
+	}
+
+	// A statement can be quoted inside other text, such as an error.
+	compared := sign == "=" && !inURL && hasSuffix(strings.TrimRight(before, " \t\r\n("), conditionWords...) &&
+		(strings.Contains(before, "select") || strings.Contains(before, "where"))
+	switch {
+	case sign == ",":
+		return value, nameQuoted && quote != "" && setterCall.MatchString(before[max(0, len(before)-32):])
+	case sign == "":
+		return value, strings.HasPrefix(name, "--") || quote != "" && (strings.Contains(before, "options") || strings.Contains(before, "properties"))
+	case compared:
+		return span{}, false
+	case quote != "" || sign == "->":
+		return value, true
+	case sign == ":":
+		// Schemas and prose use colons too: "token:string", "Invalid token: expired".
+		plain := name == "token" || name == "secret" || name == "authorization" || strings.HasPrefix(name, "credential")
+		return value, (spacing != ":" || nameQuoted) && !sqlType.MatchString(word) && !strings.HasPrefix(word, "[") && (!plain || strings.ContainsAny(word, "0123456789"))
+	case spacing == "=":
+		// Both sides of a join: a.token=b.token.
+		column := name[strings.LastIndex(name, ".")+1:]
+		return value, inURL || column == name || !strings.HasSuffix(word, "."+column)
+	}
+	// Plans write comparisons with spaces, but always within brackets.
+	line := before[strings.LastIndex(before, "\n")+1:]
+	return value, strings.TrimSpace(line) == "" || strings.HasSuffix(strings.TrimSpace(line), ";") || strings.HasSuffix(line, "set ")
+}
+
+// extent returns the value that starts at an offset, after its opening quote if it has one.
+func (f *secretFinder) extent(from int, quote string) span {
+	if quote == "" {
+		if from < f.word.from || from >= f.word.to {
+			rest := f.text[from:]
+			if end := strings.IndexAny(rest, " \t\r\n&;'\"`\\|"); end >= 0 {
+				rest = rest[:end]
+			}
+			f.word = span{from, from + len(strings.TrimRight(rest, ",.)]}>"))}
+		}
+		return span{from, f.word.to}
+	}
+	rest := f.text[from:min(len(f.text), from+longestValue)]
+	closer := strings.Replace(quote, "{", "}", 1)
+	for i := 0; i < len(rest); i++ {
+		switch {
+		case len(closer) == 1 && strings.HasPrefix(rest[i:], closer+closer) && i > 0: // doubled, as SQL escapes it
+			i++
+		case strings.HasPrefix(rest[i:], closer), rest[i] == '\n':
+			return span{from, from + i}
+		case rest[i] == '\\':
+			i++
+		}
+	}
+	return span{from, from + len(rest)}
+}
+
+func (f *secretFinder) restOfHeader(from int) span {
+	from += len(authScheme.FindString(f.text[from:]))
+	rest := f.text[from:min(len(f.text), from+longestValue)]
+	if end := strings.IndexAny(rest, "\r\n'\"\\"); end >= 0 {
+		rest = rest[:end]
+	}
+	return span{from, from + len(rest)}
+}
+
+func (f *secretFinder) inSQL(at int) bool {
+	if !f.lexed {
+		f.code, f.lexed = sqlCode(f.text), true
+	}
+	i, _ := slices.BinarySearchFunc(f.code, at, func(s span, at int) int { return s.to - 1 - at })
+	return i < len(f.code) && f.code[i].from <= at
+}

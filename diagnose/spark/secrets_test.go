@@ -1,0 +1,122 @@
+package spark
+
+import (
+	"strings"
+	"testing"
+)
+
+// Each «part» must be masked, and nothing else.
+var secretCases = []string{
+	"jdbc:mysql://db:3306/shop?user=etl&password=«hunter2»&ssl=true",
+	"jdbc:sqlserver://db:1433;user=etl;Password=«p@ss)w0rd»;encrypt=true",
+	"jdbc:sqlserver://db;password={«a;b c»};x=1",
+	"jdbc:postgresql://etl:«p@ss/word»@db:5432/shop failed",
+	"mongodb://etl:«123456»@db/shop",
+	"redis://:«hunter2»@cache:6379",
+	"jdbc:oracle:thin:scott/«tiger»@//db:1521/orcl",
+	"Connection failed for user=etl, password=«hunter2».",
+	"retrying with token=«abcdef»",
+	"options: [url=jdbc:h2:mem, password=«hunter2», dbtable=t]",
+	"Map(user -> etl, password -> «hunter2»)",
+	`{"user": "etl", "client_secret": "«a \"b\" c»", "apiKey":"«k1»"}`,
+	`body was {\"access_token\":\"«abc»\"}`,
+	`{'password': '«hunter2»'}`,
+	`df.write.option("password", "«hunter2»").option("user", "etl")`,
+	`props["password"] = "«hunter2»"`,
+	"db:\n  password: «hunter2»\n  api_key: «abc»",
+	"aws_secret_access_key = «wJalrXUtnFEMI/K7MDENG+bPxRfiCY»",
+	"export PGPASSWORD=«hunter2» DB_PASS='«a b»'",
+	"sqoop --password «hunter2» --conf spark.hadoop.fs.s3a.secret.key=«abc/def» -Dssl.keyStorePassword=«changeit»",
+	"fs.azure.account.key.acct.dfs.core.windows.net=«Zm9v+/==»",
+	"AccountName=acct;AccountKey=«Zm9v+/==»;EndpointSuffix=core.windows.net",
+	"https://acct.blob.core.windows.net/c/f?sv=2022-11-02&sig=«abc%2Bdef%3D»&sp=r",
+	"https://b.s3.amazonaws.com/k?X-Amz-Credential=«abc%2F2026»&X-Amz-Expires=60&X-Amz-Signature=«0f3a»",
+	"https://storage.googleapis.com/b/o?X-Goog-Signature=«0f3a»",
+	"Authorization: Basic «ZXRsOmh1bnRlcjI=»\nAccept: */*",
+	"curl -H 'authorization: bearer «abc»' -H 'Cookie: «a=1; b=2»' -H 'X-Api-Key: «abc»'",
+	"key «AKIA" + "IOSFODNN7EXAMPLE» is not valid",
+	"got «eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJldGwifQ.c2ln» back",
+	"«xoxb" + "-1234567890-abcdefghij» and «xapp" + "-1-A0123-456-abcdef»",
+	"https://hooks.slack.com/services/«T0/B0/abc»",
+	"key: «-----BEGIN RSA PRIVATE KEY-----\nMIIB+/=\nabc\n-----END RSA PRIVATE KEY-----» was refused",
+	`sasl.jaas.config=PlainLoginModule required username="etl" password="«hunter2»";`,
+	"CREATE TABLE t USING jdbc OPTIONS (url 'jdbc:mysql://db/x?password=«a»', password '«it''s»', 'token' = \"«b»\", `secret` '«c»') AS SELECT token FROM u WHERE token='x'",
+	"-- nightly\nSET fs.s3a.secret.key=«abc»;\nSELECT 1 FROM t WHERE token=other_col -- password=«old»\n",
+	"ParseException in: CREATE TABLE t USING jdbc OPTIONS (password '«hunter2»')",
+	"İİİ password=«hunter2»",
+
+	"SELECT a.token, password_hash FROM a JOIN b ON a.token = b.token AND a.secret=b.secret WHERE token=other_col",
+	"/* job */ with s as (select if(token=other_col, 1, 0), token='abc' x, filter(ts, token -> token != '') from t) select * from s",
+	"INSERT OVERWRITE TABLE t PARTITION (token='a') SELECT map('password', 'x'), `token`='b', CASE kind WHEN 'token' THEN 1 END FROM u",
+	"SET spark.sql.shuffle.partitions=10;\nUPDATE users SET a=1, password=new_password WHERE api_key = 'k'",
+	"MERGE INTO t USING s ON t.id=s.id WHEN MATCHED THEN UPDATE SET token=s.fresh",
+	"Error in query: select * from a join b on token=other_col and password = 'x'",
+	"a.token=b.token",
+	"(isnotnull(token#12) AND (token#12 = abc)), ((password = other) AND (token = 5))",
+	"ReadSchema: struct<token:string,password:string,secret:array<int>>, PushedFilters: [EqualTo(token,abc)]",
+	"DataFrame[password: string, api_key: bigint]",
+	"Access denied for user 'etl'@'10.0.0.1' (using password: YES)",
+	"Invalid token: expired. Unexpected token 'foo'. Authorization: failed",
+	"password=*********(redacted), token=${TOKEN}, secret={{ var.secret }}",
+	"abfss://container@acct.dfs.core.windows.net/x hdfs://nn:8020/user/a@b.com/x spark://CoarseGrainedScheduler@host:4040",
+	"HashAggregate(keys=[a], functions=[]) SortAggregate(key=[b]) token_type=Bearer",
+}
+
+func TestMaskSecrets(t *testing.T) {
+	for _, marked := range secretCases {
+		text, want := strings.NewReplacer("«", "", "»", "").Replace(marked), ""
+		for i, part := range strings.Split(strings.ReplaceAll(marked, "»", "«"), "«") {
+			want += []string{part, masked}[i%2]
+		}
+		if got := MaskSecrets(text); got != want {
+			t.Errorf("\n got %s\nwant %s", got, want)
+		}
+		if again := MaskSecrets(want); again != want {
+			t.Errorf("masking twice:\n got %s\nwant %s", again, want)
+		}
+	}
+}
+
+func TestMaskSetting(t *testing.T) {
+	for _, c := range [][3]string{
+		{"spark.my.apiKey", "abc", masked},
+		{"spark.hadoop.fs.azure.account.key.acct.dfs.core.windows.net", "abc", masked},
+		{"spark.hadoop.fs.azure.sas.container.acct.blob.core.windows.net", "sv=1", masked},
+		{"spark.executorEnv.DB_PASSWORD_PROD", "abc", masked},
+		{"spark.my.url", "jdbc:x://u:pw@h/db", "jdbc:x://u:" + masked + "@h/db"},
+		{"spark.hadoop.fs.s3a.aws.credentials.provider", "com.example.Provider", "com.example.Provider"},
+		{"spark.security.credentials.hive.enabled", "false", "false"},
+		{"spark.sql.shuffle.partitions", "200", "200"},
+	} {
+		if got := MaskSetting(c[0], c[1]); got != c[2] {
+			t.Errorf("%s: got %q, want %q", c[0], got, c[2])
+		}
+	}
+}
+
+func FuzzMaskSecrets(f *testing.F) {
+	for _, text := range secretCases {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if got := MaskSecrets(text); got != text && !strings.Contains(got, masked) {
+			t.Fatalf("%q became %q", text, got)
+		}
+	})
+}
+
+func BenchmarkMaskSecrets(b *testing.B) {
+	for name, line := range map[string]string{
+		"stack":   "\tat org.apache.spark.rdd.PairRDDFunctions.reduceByKey(PairRDDFunctions.scala:304) hdfs://nn:8020/warehouse/t\n",
+		"secrets": "jdbc:mysql://db/shop?user=etl&password=hunter2 token token: a\n",
+		"one run": "token://a:b",
+	} {
+		text := strings.Repeat(line, 4<<20/len(line))
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				MaskSecrets(text)
+			}
+		})
+	}
+}
