@@ -15,7 +15,7 @@ import (
 
 // stageOwners are the playbooks whose finding explains a slow stage better
 // than a remark about its plan or its settings does.
-var stageOwners = []string{"partition-pruning", "join-explosion", "low-parallelism", "skew", "straggler", "cache", "oom"}
+var stageOwners = []string{"partition-pruning", "join-explosion", "low-parallelism", "skew", "straggler", "cache", "memory-growth", "oom"}
 
 // ownerOf returns an earlier finding that explains one of the stages, or nil.
 func ownerOf(earlier []diagnose.Finding, stages []*spark.Stage, others ...string) *diagnose.Finding {
@@ -105,6 +105,20 @@ func (t *trail) owned(run *spark.Run, earlier []diagnose.Finding, stages []*spar
 	return false
 }
 
+// afterFailure wraps a check of speed alone. Where the run failed, the reader
+// has one thing to fix tonight, and these findings are asides.
+func afterFailure(check func(diagnose.Input, []diagnose.Finding) diagnose.Result) func(diagnose.Input, []diagnose.Finding) diagnose.Result {
+	return func(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result {
+		result := check(in, earlier)
+		if slices.ContainsFunc(earlier, func(f diagnose.Finding) bool { return f.Severity == diagnose.Critical }) {
+			for i := range result.Findings {
+				result.Findings[i].Severity = diagnose.Info
+			}
+		}
+		return result
+	}
+}
+
 func costSentence(run *spark.Run, cost time.Duration) string {
 	return fmt.Sprintf("It accounts for about %s of the %s in which stages ran.", span(cost), span(workingTime(run)))
 }
@@ -177,12 +191,14 @@ const mostOfAStage = 0.7
 // shuffling estimates the wall-clock time that stages spent on moving bytes.
 func (c clock) shuffling(bytes int64, mibPerSecond float64, stages ...*spark.Stage) time.Duration {
 	moving, work := scaled(time.Second, ratio(bytes, mib)/max(mibPerSecond, 0.1)), time.Duration(0)
+	var collecting time.Duration
 	for _, s := range stages {
-		moving += s.Total.FetchWait
+		moving, collecting = moving+s.Total.FetchWait, collecting+s.Total.GCTime
 		// On a crowded machine tasks wait for the CPU, which slows the shuffle as much as the rest.
 		work += max(s.Total.CPUTime+s.Total.FetchWait, taskTime(s)/2)
 	}
-	return scaled(c.of(stages...), min(mostOfAStage, ratio(moving, work)))
+	// Time in garbage collection is the gc playbook's.
+	return scaled(c.of(stages...), min(mostOfAStage, ratio(moving, work))*max(0, 1-ratio(collecting, taskTime(stages...))))
 }
 
 func scaled(d time.Duration, factor float64) time.Duration {

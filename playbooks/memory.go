@@ -143,7 +143,7 @@ func pressureCause(in diagnose.Input, earlier []diagnose.Finding, s *spark.Stage
 			}
 		}
 	}
-	if cause := foundAt(earlier, s.ID, "skew", "low-parallelism"); cause != nil {
+	if cause := foundAt(earlier, s.ID, "skew", "low-parallelism", "missed-broadcast"); cause != nil {
 		return cause
 	}
 	for i, f := range earlier {

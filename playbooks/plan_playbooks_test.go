@@ -209,6 +209,7 @@ func TestRepeatedScan(t *testing.T) {
 		})},
 		{name: "too large to cache", lab: "event_report", severity: diagnose.Info, alter: eachScan(func(_ int, scan *node) { scan.parent.Metrics[metricRows] = 5e9 })},
 		{name: "cheap scans", lab: "daily_kpis"},
+		{name: "a loop that leaks", lab: "geo_batches"},
 		{name: "partly cached", lab: "order_profile"},
 		{name: "RDD", lab: "token_stats", severity: diagnose.Warning, says: []string{"computed 4 times", "rdd.persist("}},
 		{name: "RDD read from its cache", lab: "token_stats", alter: func(run *spark.Run) {
@@ -263,6 +264,24 @@ func TestSmallFiles(t *testing.T) {
 				"SELECT id AS msg_id, xxhash64(id) AS user_id, pmod(hash(id), 40) AS city_id FROM range(0, 100000, 1, 20)"},
 		{name: "written with a row limit", lab: "receipt_archive", severity: diagnose.Warning, says: []string{`"spark.sql.files.maxRecordsPerFile":"0"`},
 			alter: func(run *spark.Run) { run.Settings["spark.sql.files.maxRecordsPerFile"] = "125" }},
+		{name: "in a failed run", lab: "push_delivery", severity: diagnose.Info, alter: func(run *spark.Run) {
+			s, job := run.Stage(2), &run.Jobs[len(run.Jobs)-1]
+			s.Status, s.Failure, job.Status = spark.Failed, "java.lang.ArithmeticException: / by zero", spark.Failed
+			for i := range run.Queries {
+				run.Queries[i].Status = spark.Failed
+			}
+		}},
 		{name: "180 partitions of 1.8 MiB", lab: "sku_funnel"},
 	})
+}
+
+// The real run is altered to spill in the join's stage.
+func TestMissedBroadcastBesideMemoryPressure(t *testing.T) {
+	run := labRun(t, "order_category")
+	join := run.Stage(5)
+	join.Total.DiskSpill, join.Total.MemorySpill = 300*mib, 900*mib
+	report := Analyze(diagnose.Input{Run: run})
+	if spill := findingOf(report, "spill"); report.Findings[0].Playbook != "missed-broadcast" || spill == nil || spill.CausedBy != "missed-broadcast" {
+		t.Errorf("the spill does not follow the missed broadcast: %+v", report.Findings)
+	}
 }

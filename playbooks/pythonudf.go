@@ -26,7 +26,7 @@ var pythonUDF = diagnose.Playbook{
 	Summary:    "A stage spends its time passing rows through Python",
 	Thresholds: []diagnose.Threshold{pythonWeight.seconds, pythonWeight.share, pythonMinRowShare, pythonSlowRow},
 	Needs:      []spark.Part{spark.PartStages, spark.PartQueries},
-	Check:      checkPython,
+	Check:      afterFailure(checkPython),
 	Measure:    measurePython,
 }
 

@@ -24,7 +24,7 @@ var repeatedScan = diagnose.Playbook{
 	Summary:    "The same data is read, or the same RDD computed, again and again",
 	Thresholds: []diagnose.Threshold{repeatedWeight.seconds, repeatedWeight.share, repeatedMinPasses, repeatedMaxKept},
 	Needs:      []spark.Part{spark.PartStages},
-	Check:      checkRepeated,
+	Check:      afterFailure(checkRepeated),
 	Measure:    measureRepeated,
 }
 

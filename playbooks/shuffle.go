@@ -23,7 +23,7 @@ var shuffleVolume = diagnose.Playbook{
 	Summary:    "Data is shuffled for nothing, or far more is shuffled than was read",
 	Thresholds: []diagnose.Threshold{shuffleWeight.seconds, shuffleWeight.share, shuffleSpeed, shuffleMinGrowth},
 	Needs:      []spark.Part{spark.PartStages},
-	Check:      checkShuffle,
+	Check:      afterFailure(checkShuffle),
 	Measure:    measureShuffle,
 }
 

@@ -32,7 +32,7 @@ var smallFiles = diagnose.Playbook{
 		filesWeight.seconds, filesWeight.share, filesMinCount, filesOpenCost, filesRemoteOpenCost, filesMaxTime,
 	},
 	Needs:   []spark.Part{spark.PartStages},
-	Check:   checkFiles,
+	Check:   afterFailure(checkFiles),
 	Measure: measureFiles,
 }
 

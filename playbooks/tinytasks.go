@@ -32,7 +32,7 @@ var tinyTasks = diagnose.Playbook{
 		tinyWeight.seconds, tinyWeight.share, tinyMinTasks, tinyMaxRun, tinyMaxRows, tinyMinOverhead, tinySlowStart, tinySlowDelay,
 	},
 	Needs:   []spark.Part{spark.PartStages},
-	Check:   checkTiny,
+	Check:   afterFailure(checkTiny),
 	Measure: measureTiny,
 }
 
