@@ -3,9 +3,7 @@ package playbooks
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
@@ -15,7 +13,7 @@ import (
 
 // failuresRead bounds the work on a server or notebook that has failed
 // thousands of statements. The latest are read.
-const failuresRead = 200
+const failuresRead = 100
 
 // failure is a failed job or query, traced to the error behind it.
 type failure struct {
@@ -169,119 +167,4 @@ func withoutVictims(all []failure) []failure {
 			return f.query != nil && f.query == cause.query || f.fatal && cause.fatal
 		})
 	})
-}
-
-var abortedStage = regexp.MustCompile(`^Job aborted due to stage failure: (?:Task (\d+) in stage|\w+Stage) (\d+)`)
-
-func (q *inquiry) ofJob(job *spark.Job, query *spark.Query) failure {
-	f := failure{what: fmt.Sprintf("Job %d", job.ID), query: query, from: job.Submitted, to: job.Completed}
-	attempts := attemptsOf(q.run, job.Stages...)
-	f.stage = culprit(q.run, job, attempts)
-	text := job.Error
-	if f.stage != nil && f.stage.Failure != "" && (text == "" || len(f.stage.FailedTasks) > 0) {
-		text = f.stage.Failure
-	}
-	f.Verdict = errclass.Classify(text)
-	if f.stage == nil {
-		return f
-	}
-	if f.task = lastAttemptOfDoomed(f.stage); f.task != nil && f.Class != errclass.Cancelled && f.Class != errclass.ResultTooLarge {
-		// From Spark 4 the stage's reason can be the task's bare message, and the
-		// reason never holds the task's chain of causes.
-		if v := q.inTask(f.task.Error); v.Deeper(f.Verdict) || f.Class == errclass.DriverOOM && v.Class == errclass.ExecutorHeapOOM || f.Kind == errclass.Unplaced {
-			f.Verdict = v
-		}
-	}
-	if f.Class != errclass.FetchFailed {
-		attempts = attemptsOf(q.run, f.stage.ID)
-	}
-	if f.Symptom() && f.Class != errclass.Unknown && f.Class != errclass.BroadcastTimeout && (f.Class != errclass.Cancelled || f.Kind == errclass.Shutdown) {
-		q.lookBehind(&f, attempts)
-	}
-	return f
-}
-
-// lookBehind finds what killed the executors, when the job's own error says only that they are gone.
-func (q *inquiry) lookBehind(f *failure, attempts []*spark.Stage) {
-	surface := f.Verdict
-	consider := func(v errclass.Verdict, s *spark.Stage, t *spark.Task) {
-		// A worker that died in a living executor was not killed by a lost node.
-		if v.ExplainsLoss() && v.Deeper(f.Verdict) && (surface.Class != errclass.PythonWorkerCrash || v.Playbook == "oom") &&
-			(surface.Kind != errclass.Shutdown || !v.Symptom()) {
-			f.Verdict, f.stage, f.task = v, s, t
-		}
-	}
-	for _, s := range attempts {
-		for i := range s.FailedTasks {
-			// Too many dead executors stop an application; a task's own error does not.
-			if t := &s.FailedTasks[i]; surface.Kind != errclass.Shutdown || isLostTask(t) {
-				consider(q.inTask(t.Error), s, t)
-			}
-		}
-	}
-	for i := range q.run.Executors {
-		if e := &q.run.Executors[i]; wasLost(e) && !e.Removed.Before(attempts[0].Submitted) && !e.Removed.After(f.to.Add(removalLag)) {
-			consider(q.inTask(e.RemoveReason), f.stage, f.task)
-		}
-	}
-	if f.Class != surface.Class {
-		f.surface = &surface
-	}
-}
-
-// attemptsOf returns the attempts of stages that ran, oldest first.
-func attemptsOf(run *spark.Run, stages ...int) []*spark.Stage {
-	var attempts []*spark.Stage
-	for _, id := range stages {
-		i, _ := slices.BinarySearchFunc(run.Stages, id, func(s spark.Stage, id int) int { return cmp.Compare(s.ID, id) })
-		for ; i < len(run.Stages) && run.Stages[i].ID == id; i++ {
-			if run.Stages[i].Ran() {
-				attempts = append(attempts, &run.Stages[i])
-			}
-		}
-	}
-	slices.SortStableFunc(attempts, func(a, b *spark.Stage) int { return a.Submitted.Compare(b.Submitted) })
-	return attempts
-}
-
-// culprit picks the stage that failed a job. Spark fails the job's other
-// running stages too, and gives them the same reason.
-func culprit(run *spark.Run, job *spark.Job, attempts []*spark.Stage) *spark.Stage {
-	var best *spark.Stage
-	for _, s := range attempts {
-		if s.Status != spark.Failed || run.Stage(s.ID) != s {
-			continue
-		}
-		if named := abortedStage.FindStringSubmatch(cmp.Or(job.Error, s.Failure)); named != nil && named[2] == strconv.Itoa(s.ID) {
-			return s
-		}
-		if best == nil || s.TasksFailed > best.TasksFailed {
-			best = s
-		}
-	}
-	return best
-}
-
-// lastAttemptOfDoomed returns the latest attempt of the task that the stage's
-// failure names, or else of the one that failed most often. Others may have succeeded on a retry.
-func lastAttemptOfDoomed(s *spark.Stage) *spark.Task {
-	var doomed *spark.Task
-	if named := abortedStage.FindStringSubmatch(s.Failure); named != nil && named[1] != "" {
-		for i := range s.FailedTasks {
-			if strconv.Itoa(s.FailedTasks[i].Index) == named[1] {
-				doomed = &s.FailedTasks[i]
-			}
-		}
-		return doomed
-	}
-	for i := range s.FailedTasks {
-		if t := &s.FailedTasks[i]; doomed == nil || t.Attempt >= doomed.Attempt {
-			doomed = t
-		}
-	}
-	// The list keeps the earliest failures, so a full one may lack the last.
-	if len(s.FailedTasks) < s.TasksFailed && len(s.FailedTasks) == spark.KeptFailures {
-		return nil
-	}
-	return doomed
 }

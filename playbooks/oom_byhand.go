@@ -15,15 +15,19 @@ type oomReading struct {
 
 var (
 	oomConfigured = oomReading{"oom_configured", question{id: "configured", text: "How much heap does each executor have?",
-		why:  "The tasks that run at once in an executor all share this memory.",
-		look: "On the Environment tab, find `spark.executor.memory` (`spark.driver.memory` in local mode). If it is not listed, it is 1g."}}
+		why:   "The tasks that run at once in an executor all share this memory.",
+		ifYes: "That is the limit to hold the peak against.",
+		look:  "On the Environment tab, find `spark.executor.memory` (`spark.driver.memory` in local mode). If it is not listed, it is 1g."}}
 	oomPeakRead = oomReading{"oom_peak", question{id: "peak-figure", text: "What is the highest peak heap of any executor?", why: oomFull.why,
-		look: "On the Executors tab press Show Additional Metrics, tick Peak JVM Memory and sort by it. Read the first figure, OnHeap."}}
+		ifYes: "Now set it against the limit.",
+		look:  "On the Executors tab press Show Additional Metrics, tick Peak JVM Memory and sort by it. Read the first figure, OnHeap."}}
 	oomLargest = oomReading{"oom_largest_input", question{id: "largest-input", text: "What is the largest Input of any stage?", why: oomInput.why,
-		look: "On the Stages tab, sort by Input, largest first. Look at failed stages as well as completed ones."}}
+		ifYes: "Keep that stage's number: it is the first suspect.",
+		look:  "On the Stages tab, sort by Input, largest first. Look at failed stages as well as completed ones."}}
 	oomNext = oomReading{"oom_next_input", question{id: "next-input", text: "What is the second largest Input?",
-		why:  "A size means little alone. A read that dwarfs all the others is the suspect.",
-		look: "Read the next row of the same column. Reply 0 if no other stage has any Input."}}
+		why:   "A size means little alone. A read that dwarfs all the others is the suspect.",
+		ifYes: "Now compare the two.",
+		look:  "Read the next row of the same column. Reply 0 if no other stage has any Input."}}
 )
 
 func (r oomReading) read(in diagnose.Input, t *trail) (int64, bool) {

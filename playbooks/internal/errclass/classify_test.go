@@ -2,10 +2,12 @@ package errclass
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 type sample struct {
@@ -40,6 +42,98 @@ func TestSamplesGetTheirClass(t *testing.T) {
 	for _, s := range samples(t) {
 		if got := Classify(s.Text); got.Class != s.Class {
 			t.Errorf("got %s by %q, want %s for:\n%.400s", got.Class, got.Line, s.Class, s.Text)
+		}
+	}
+}
+
+func TestDressMakesNoDifference(t *testing.T) {
+	prefixed := func(prefix string) func(string) string {
+		return func(text string) string { return prefix + strings.ReplaceAll(text, "\n", "\n"+prefix) }
+	}
+	for name, dress := range map[string]func(string) string{
+		"CRLF and a BOM": func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") },
+		"colours":        func(text string) string { return strings.ReplaceAll("\x1b[31m"+text, ": ", ":\x1b[0;1m ") },
+		"Airflow":        prefixed("[2026-01-04, 02:00:01 UTC] {spark_submit.py:521} INFO - "),
+		"kubectl":        prefixed("2026-01-04T02:00:01.123456789Z "),
+		"curly quotes":   strings.NewReplacer("'", "’", `"`, "”").Replace,
+		"code block":     func(text string) string { return "why?\n```" + text + "```" },
+		"JSON": func(text string) string {
+			encoded, _ := json.Marshal(map[string]string{"message": text})
+			return string(encoded)
+		},
+		"start-up and shutdown noise": func(text string) string {
+			return "26/01/04 02:00:00 WARN NativeCodeLoader: Unable to load native-hadoop library\n26/01/04 02:00:00 ERROR Main: failed\n" + text +
+				"\n26/01/04 02:09:00 WARN ShutdownHookManager: Exception while deleting Spark temp dir\njava.nio.file.NoSuchFileException: /data/spark-1"
+		},
+	} {
+		for _, s := range samples(t) {
+			// Spark's own lines rightly make another program's error Spark's.
+			if got := Classify(dress(s.Text)); got.Class != s.Class && (s.Class != Unknown || !strings.Contains(name, "noise")) {
+				t.Errorf("%s: got %s by %q, want %s for %.150q", name, got.Class, got.Line, s.Class, s.Text)
+			}
+		}
+	}
+}
+
+func TestQuotedLine(t *testing.T) {
+	const aborted = "Job aborted due to stage failure: Task 1 in stage 2.0 failed 4 times, most recent failure: Lost task 1.3 in stage 2.0 (TID 9) (wk-1 executor 2): "
+	for text, want := range map[string]string{
+		aborted + "java.io.IOException: No space left on device\n\tat a.B.c(B.java:1)":                            "java.io.IOException: No space left on device",
+		aborted + "PythonException: Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nOops: bad": "Oops: bad",
+		"[CAST_INVALID_INPUT] The value 'Ann Lee' of the type STRING":                                             "[CAST_INVALID_INPUT] The value [masked] of the type STRING",
+		"java.lang.IllegalStateException: outer\nCaused by: com.example.OddException: inner":                      "com.example.OddException: inner",
+	} {
+		if got := Classify(text).Line; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	long := Classify(strings.Repeat("é ", 900) + "is not a Parquet file" + strings.Repeat(" x", 900)).Line
+	if !strings.Contains(long, "not a Parquet file") || utf8.RuneCountInString(long) > longestQuote+2 {
+		t.Errorf("got %q", long)
+	}
+}
+
+func TestPhrasesCanMatch(t *testing.T) {
+	for _, r := range rules {
+		for _, phrase := range r.phrases {
+			if strings.HasSuffix(phrase, "\n") || r.with != nil {
+				continue
+			}
+			if doc := parse(strings.ReplaceAll(phrase, "…", "x")); len(doc.hits()) == 0 {
+				t.Errorf("%q does not match itself", phrase)
+			}
+		}
+	}
+}
+
+func FuzzClassify(f *testing.F) {
+	for _, s := range samples(f)[:40] {
+		f.Add(s.Text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		v := Classify(text)
+		if v.Cause == "" || v.Next == "" || v.Rerun == "" || !utf8.ValidString(v.Line) ||
+			strings.Contains(v.Line, "\n") || utf8.RuneCountInString(v.Line) > longestQuote+2 {
+			t.Errorf("got %+v", v)
+		}
+	})
+}
+
+// The time per byte should be the same at both sizes.
+func BenchmarkClassify(b *testing.B) {
+	for name, unit := range map[string]string{
+		"log":         "26/01/04 02:00:00 WARN TaskSetManager: Lost task 1.0: java.io.IOException: Broken pipe\n\tat a.B.c(B.java:1)\n",
+		"short-lines": "ab\n",
+		"one-line":    "exit code 1 Lost task you can at a.b( ",
+	} {
+		for _, size := range []int{128 << 10, 1 << 20} {
+			text := strings.Repeat(unit, size/len(unit))
+			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
+				b.SetBytes(int64(len(text)))
+				for b.Loop() {
+					Classify(text)
+				}
+			})
 		}
 	}
 }

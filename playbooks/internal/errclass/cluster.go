@@ -43,6 +43,15 @@ var clusterRules = []rule{
 		"answer from java side is empty", "spark driver has stopped unexpectedly", "error occurred while trying to connect to the java server"},
 		advice: Advice{Cause: "The driver's JVM went away, and the text does not say why. Memory is a common reason.",
 			Next: "Send the last lines of the driver's own log, or the cluster manager's reason for ending its container.", Rerun: rerunUnknown}},
+	{class: Unknown, depth: noise, phrases: []string{"received signal term", "received signal 15"},
+		advice: Advice{Cause: "The process was told to stop. Every shutdown and every kill prints this, so it does not show why."}},
+	{class: Unknown, depth: noise, phrases: []string{"initial job has not accepted any resources"},
+		advice: Advice{Cause: "The job is waiting for executors. This is a warning, not a failure.",
+			Next: "Check that the queue has room, and that one node can grant an executor's memory and cores."}},
+	// Spark wraps this in an AnalysisException, though the query is sound.
+	{class: Unknown, depth: broad, phrases: []string{"unable to instantiate…metastoreclient", "could not connect to meta store"},
+		advice: Advice{Cause: "Spark could not reach the Hive metastore, and the text does not show why.",
+			Next: "Check `hive.metastore.uris` and whether the metastore is up."}},
 	{class: FetchFailed, depth: precise, phrases: []string{"too large frame"},
 		advice: Advice{Cause: "A shuffle block is larger than the 2 GiB that one network frame can carry.",
 			Next: "Use more shuffle partitions, and look for a skewed key.", Rerun: rerunSameData}},
@@ -59,5 +68,5 @@ var clusterRules = []rule{
 		advice: Advice{Cause: "The work was cancelled because its SparkContext had stopped. This is an effect: the text does not show what stopped it.",
 			Next: "Send the first error in the driver's log before this one. If there is none, something killed the application or the code called `stop()` early.", Rerun: rerunUnknown}},
 	{class: Cancelled, depth: noise, phrases: []string{
-		"spark_job_cancelled", " job …cancelled", "stage cancelled", "taskkilled", "received sigterm", "received signal term", "final status: killed", "state: killed"}},
+		"spark_job_cancelled", " job …cancelled", "stage cancelled", "taskkilled", "received sigterm", "final status: killed", "state: killed"}},
 }

@@ -13,7 +13,8 @@ type document struct {
 	lines []line
 	// searched joins the lines in lower case, without their hints.
 	searched string
-	lower    string
+	// lower is the whole text, frames included.
+	lower string
 	// abort is the first record that says why a job was aborted, or nil.
 	abort *record
 }
@@ -76,16 +77,19 @@ func parse(text string) *document {
 	}
 	text = plain.Replace(text)
 
-	doc := &document{lower: strings.ToLower(text)}
-	var searched, recorded strings.Builder
+	doc := &document{}
+	var whole, searched, recorded strings.Builder
 	current := &record{standing: failure}
 	afterPythonFrame, inTraceback, inStatement := false, false, false
 	for raw := range strings.Lines(text) {
-		if strings.Contains(raw, " -") {
-			raw = raw[len(relay.FindString(raw)):]
-		}
-		raw = strings.Join(strings.Fields(raw), " ")
+		raw = strings.Join(strings.Fields(unrelayed(raw)), " ")
 		lower := strings.ToLower(raw)
+		whole.WriteString(lower + "\n")
+		// Most lines of a trace are bare frames, which need none of the patterns below.
+		if strings.HasPrefix(raw, "at ") && strings.Count(raw, " ") == 1 {
+			recorded.WriteString(lower + "\n")
+			continue
+		}
 		standing, starts := standingOf(raw, lower)
 		// What a dying driver prints has no log level, and is no part of the warning above it.
 		if starts || current.standing != failure && containsAny(lower, uncaught) {
@@ -113,8 +117,18 @@ func parse(text string) *document {
 		}
 		inTraceback = inTraceback || afterPythonFrame
 	}
-	current.lower, doc.searched = recorded.String(), searched.String()
+	current.lower, doc.lower, doc.searched = recorded.String(), whole.String(), searched.String()
 	return doc
+}
+
+// unrelayed removes the prefixes of a scheduler, and of a task runner inside it.
+func unrelayed(text string) string {
+	for range 2 {
+		if strings.Contains(text, " -") {
+			text = text[len(relay.FindString(text)):]
+		}
+	}
+	return text
 }
 
 func (d *document) add(searched *strings.Builder, text string, r *record) {
@@ -205,64 +219,4 @@ func inOrder(text string, parts []string) bool {
 		}
 	}
 	return true
-}
-
-var (
-	sparkWords = []string{"spark", "py4j", "executor", "yarn", "hadoop", "hdfs", "hive", "databricks", "glue", "parquet", "delta", "iceberg", "stage", "scala", "jdbc", "container_"}
-	otherTools = []string{"npm err", "npm error", "nginx", "docker", "gradle", "maven", "django", "flask", "catalina", "springframework",
-		"elasticsearch", "terraform", "webpack", "node_modules", "javascript", "goroutine", "android", "minecraft", "jenkins", "redis", "flink", "dpkg", "rsync", "mysql: ", "psql: ", "aws s3 ", "ansible", "sshd"}
-)
-
-// foreign reports whether the text names another program and nothing of Spark's.
-func (d *document) foreign() bool {
-	return containsAny(d.lower, otherTools) && !containsAny(d.lower, sparkWords)
-}
-
-// wrappers carry another error and say nothing themselves.
-var wrappers = []string{"py4j", "airflow", "sparkexception", "calledprocesserror", "sparkuserappexception", "executionexception", "invocationtargetexception"}
-
-func (l *line) namesException() bool {
-	if l.record.standing != failure {
-		return false
-	}
-	for word := range strings.FieldsSeq(l.text) {
-		if exception.MatchString(word) && !containsAny(strings.ToLower(word), wrappers) {
-			return true
-		}
-	}
-	return false
-}
-
-// abortNamesException reports whether the job was aborted by an exception of its own.
-func (d *document) abortNamesException() bool {
-	return slices.ContainsFunc(d.lines, func(l line) bool { return l.record == d.abort && l.namesException() })
-}
-
-// unexplainedFailure reports whether the text holds an exception that no rule knows.
-func (d *document) unexplainedFailure(hits []hit) bool {
-	known := map[*line]bool{}
-	for _, h := range hits {
-		known[h.line] = true
-	}
-	for i := range d.lines {
-		if l := &d.lines[i]; !known[l] && l.namesException() {
-			return true
-		}
-	}
-	return false
-}
-
-// lastException returns the innermost cause of the first exception, or "".
-func (d *document) lastException() string {
-	var last *line
-	for i := range d.lines {
-		l := &d.lines[i]
-		if (d.abort == nil || l.record == d.abort) && l.namesException() && (last == nil || l.cause && l.record == last.record) {
-			last = l
-		}
-	}
-	if last == nil {
-		return ""
-	}
-	return last.text
 }
