@@ -45,8 +45,8 @@ func limitingFilters(scan *spark.Scan) []string {
 }
 
 // openPartitionColumns returns the partition columns that a scan could still
-// have been pruned by. Once the date is limited, reading every hour or region
-// of it is normal.
+// have been pruned by. Once the month or the day is limited, reading every
+// hour or region of it is normal.
 func openPartitionColumns(in diagnose.Input, scan *spark.Operator) []string {
 	if read, known := scan.Metrics[metricPartitions]; known && float64(read) < in.Limit(pruningMinPartitions) {
 		return nil
@@ -56,10 +56,11 @@ func openPartitionColumns(in diagnose.Input, scan *spark.Operator) []string {
 		return columns
 	}
 	limited := columnsIn(strings.Join(filters, ", "), columns)
-	if len(limited) == 0 || scan.Scan.Truncated || slices.ContainsFunc(limited, namesPeriod) {
+	if len(limited) == 0 || scan.Scan.Truncated ||
+		slices.ContainsFunc(limited, func(column string) bool { return namesPeriod(column) && !yearName.MatchString(column) }) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(columns), func(column string) bool { return !namesPeriod(column) })
+	return slices.DeleteFunc(slices.Clone(columns), func(column string) bool { return !namesPeriod(column) || containsFold(limited, column) })
 }
 
 func findPruningMiss(in diagnose.Input, scan pruningScan) *pruningMiss {

@@ -3,6 +3,7 @@ package playbooks
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
@@ -24,6 +25,9 @@ func missedByJoin(in diagnose.Input, scan pruningScan, _ []rowCondition) *prunin
 			dropping = []string{"Inner", "LeftOuter"}
 		}
 		if !slices.Contains(dropping, join.Join.Type) {
+			if miss := missedInOnClause(scan, side); miss != nil {
+				return miss
+			}
 			continue
 		}
 		for i, key := range keys {
@@ -34,6 +38,29 @@ func missedByJoin(in diagnose.Input, scan pruningScan, _ []rowCondition) *prunin
 				}
 			}
 		}
+	}
+	return nil
+}
+
+// missedInOnClause finds a partition condition in the ON clause of an outer join
+// that keeps all of the scan's rows. There it picks the rows to match, not
+// those to read.
+func missedInOnClause(scan pruningScan, side *node) *pruningMiss {
+	join := side.parent
+	if !strings.HasSuffix(join.Join.Type, "Outer") {
+		return nil
+	}
+	for _, condition := range operands(join.Join.Condition, "AND") {
+		column := scan.picksPartitions(condition)
+		values := literalValues(condition)
+		if column == "" || len(values) == 0 || len(columnsIn(strings.Join(values, ","), columnsUnder(join.Operator))) > 0 {
+			continue
+		}
+		miss := &pruningMiss{pruningCase: pruningCase{cause: pruningNoFilter, column: column, blocker: join.Operator, predicate: condition}, travels: true}
+		miss.learnValues([]string{condition})
+		miss.evidence = []string{fmt.Sprintf("The condition %s is in the ON clause of an outer join that keeps every row of this table, "+
+			"so rows from all other partitions are read, and returned unmatched.", planText(condition))}
+		return miss
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package playbooks
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -40,6 +41,46 @@ func TestPruningShapes(t *testing.T) {
 				})
 			}
 		}
+	}
+}
+
+func TestPruningLayouts(t *testing.T) {
+	whole := labRun(t, "pruning_layouts")
+	for name, reason := range map[string]string{
+		"three columns": "the filter is on `seen`, not on `year`",
+		"year only":     "the filter is on `seen`, not on `month`",
+		"region only":   "the filter is on `seen`, not on `logDate`",
+		"watermark":     "the filter is on `seen`, not on `logDate`",
+		"exists":        "the subquery on `logDate` does not prune",
+		"renamed":       "the join on `logDate` does not prune",
+		"outer join":    "nothing limits `logDate`",
+		"after an id":   "Spark cannot push down the filter on `logDate`",
+
+		"all regions": "", "the whole year": "", "days around": "", "both arms": "",
+		"one rack": "", "not those days": "", "night hours": "", "sample": "",
+	} {
+		t.Run(name, func(t *testing.T) { checkShape(t, withFloor(shape(t, whole, name), 0), pruningID, reason) })
+	}
+}
+
+// The filter on this bigint is pushed into Parquet, and drops none of the rows
+// that are left. The real scan has two tasks, so the test supplies the signs
+// that a large one has.
+func TestPruningBehindAPushedFilter(t *testing.T) {
+	for name, alter := range map[string]func(*spark.Run){
+		"most tasks read nothing": func(run *spark.Run) { run.Stages[0].Spread.Median = spark.Metrics{} },
+		"the bound is two days before the run": func(run *spark.Run) {
+			scan := firstScan(run)
+			scan.Scan.PartitionColumns = []string{"logDate"}
+			scan.parent.Arguments = fmt.Sprintf("(created_ms >= %d)", run.App.Start.AddDate(0, 0, -2).UnixMilli())
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := shape(t, labRun(t, "pruning_layouts"), "epoch")
+			checkShape(t, withFloor(run, 0), pruningID, "")
+			alter(run)
+			checkShape(t, withFloor(run, 0), pruningID, "the filter is on `created_ms`, not on `logDate`")
+		})
 	}
 }
 

@@ -17,7 +17,8 @@ import (
 // name is all that says whether it is a date.
 var (
 	periodName = regexp.MustCompile(`(?i)(^|_)p?(dt|ds|d|pt|part|partition|ymd|ymdh|ym|yyyy\w*|y|m|yr|mon|hr|hh|week|period|etl)(_|\d*$)|date|day|month|year|hour|time`)
-	momentName = regexp.MustCompile(`(?i)(^|_)(ts|at|dt|ds|epoch|millis|day)(_|$)|time|date|(?-i:[a-z](At|Ts)$)`)
+	yearName   = regexp.MustCompile(`(?i)^(p_?)?(y|yr|yyyy|year)$|_year$`)
+	momentName = regexp.MustCompile(`(?i)(^|_)(ts|at|dt|ds|epoch|millis|ms|day)(_|$)|time|date|(?-i:[a-z](At|Ts)$)`)
 	// These dates say nothing about when a row was loaded.
 	unrelatedMoment = regexp.MustCompile(`(?i)birth|dob|expir|valid|due|regist|sign_?up|hire|first|last|(^|_)end(_|$)`)
 
@@ -220,13 +221,18 @@ func missedByEventTime(in diagnose.Input, scan pruningScan, conditions []rowCond
 	kept, counted := keptShare(in.Run, scan, found.filter)
 	days := miss.partitionsWanted()
 	fewDays := days > 0 && float64(days) <= limit*float64(partitions)
+	since := in.Run.App.Start.Sub(found.days.from).Hours() / 24
+	recent := days == 0 && since > 0 && len(miss.partitionColumns) == 1 && since+1 <= limit*float64(partitions)
 	clustered, scattered := rowPlacement(scan)
 	switch {
 	case scattered, unrelatedMoment.MatchString(found.column) && !clustered:
 		return nil
+	// Parquet and ORC skip row groups by a pushed filter. Every file is still
+	// opened, but the filter sees few rows to drop, so other signs come first.
 	case fewDays:
-		// Parquet can skip row groups by time, so the filter may see few rows to drop.
 		miss.sure = true
+	case recent, found.alone && mostTasksReadNothing(scan.stage):
+		miss.sure = counted && kept <= limit
 	case counted && kept > limit:
 		return nil
 	case found.alone:
@@ -248,6 +254,10 @@ func missedByEventTime(in diagnose.Input, scan pruningScan, conditions []rowCond
 		miss.evidence = append(miss.evidence, keptSentence(scan, found.filter))
 	}
 	return miss
+}
+
+func mostTasksReadNothing(s *spark.Stage) bool {
+	return s.Spread != nil && s.Spread.Median.InputRows == 0 && s.Spread.Max.InputRows > 0
 }
 
 // rowPlacement tells from the tasks whether the rows that were kept lie in a
