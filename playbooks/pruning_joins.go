@@ -73,7 +73,10 @@ func joinMiss(in diagnose.Input, scan pruningScan, side *node, other *spark.Oper
 		miss.cause = pruningSubquery
 	}
 	traced, source := traceToSource([]string{otherKey}, other)
-	miss.otherColumn = traced[0]
+	// A computed key has no column whose bounds a fix could take.
+	if containsFold(columnsUnder(other), traced[0]) {
+		miss.otherColumn = traced[0]
+	}
 	from := "the other side of a join"
 	if source != nil {
 		miss.otherTable, from = source.Scan.Table, code(sourceName(source))

@@ -63,6 +63,13 @@ func TestPruningLayouts(t *testing.T) {
 	}
 }
 
+func TestPruningTakesNoExpressionForAColumn(t *testing.T) {
+	found := checkShape(t, withFloor(shape(t, labRun(t, "pruning_layouts"), "renamed"), 0), pruningID, "the join")
+	if fix := found.Fixes[0]; strings.Contains(fix.SQL, "`cast(") || !fix.Template {
+		t.Errorf("fix: %+v", fix)
+	}
+}
+
 // The filter on this bigint is pushed into Parquet, and drops none of the rows
 // that are left. The real scan has two tasks, so the test supplies the signs
 // that a large one has.

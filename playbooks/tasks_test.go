@@ -101,8 +101,10 @@ func TestSkewInATaskThatFailed(t *testing.T) {
 	checkShape(t, diagnose.Input{Run: run}, skewID, "")
 }
 
-// stillRunning winds a real run back to when its slowest task had not ended.
-func stillRunning(t *testing.T, name string, id int, waited time.Duration) (*spark.Run, *spark.Stage) {
+// stillRunning winds an order_settle run back to when the slowest task of its
+// join had not ended.
+func stillRunning(t *testing.T, name string, waited time.Duration) (*spark.Run, *spark.Stage) {
+	const id = 4
 	run := labRun(t, name)
 	s := run.Stage(id)
 	hot := s.Slowest[0]
@@ -123,14 +125,14 @@ func stillRunning(t *testing.T, name string, id int, waited time.Duration) (*spa
 }
 
 func TestSkewInATaskThatIsStillRunning(t *testing.T) {
-	run, _ := stillRunning(t, "order_settle", 4, 92*time.Minute)
+	run, _ := stillRunning(t, "order_settle", 92*time.Minute)
 	found := checkShape(t, diagnose.Input{Run: run}, skewID, "still running after 1h 32m")
 	if found.Confidence != diagnose.Likely || !strings.Contains(found.Evidence[0], "about 110 MiB") {
 		t.Errorf("finding: %+v", found)
 	}
-	run, _ = stillRunning(t, "order_settle", 4, 3*time.Second)
+	run, _ = stillRunning(t, "order_settle", 3*time.Second)
 	checkShape(t, diagnose.Input{Run: run}, skewID, "")
-	run, _ = stillRunning(t, "order_settle_v2", 4, 92*time.Minute)
+	run, _ = stillRunning(t, "order_settle_v2", 92*time.Minute)
 	checkShape(t, diagnose.Input{Run: run}, skewID, "")
 	checkShape(t, diagnose.Input{Run: run}, stragglerID, "")
 	run.Live = true
@@ -139,7 +141,7 @@ func TestSkewInATaskThatIsStillRunning(t *testing.T) {
 
 func TestProgressOfARunningApplication(t *testing.T) {
 	reading := func(waited time.Duration, live bool, rows int64) *spark.Run {
-		run, s := stillRunning(t, "order_settle", 4, waited)
+		run, s := stillRunning(t, "order_settle", waited)
 		run.Live, s.RunningTasks[0].Metrics.ShuffleReadRows = live, rows
 		s.Total.ShuffleReadRows += rows
 		return run
