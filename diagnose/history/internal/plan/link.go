@@ -41,7 +41,10 @@ func Link(top *spark.Operator, stages []*spark.Stage) {
 	if len(open) > maxLinkSide || len(free) > maxLinkSide {
 		return
 	}
-	for _, stage := range pairUp(open, free) {
+	// The API gives no metrics at all for a query that is still running.
+	blind := !slices.ContainsFunc(slices.Collect(top.All()), func(op *spark.Operator) bool { return len(op.Metrics) > 0 }) &&
+		slices.ContainsFunc(stages, func(s *spark.Stage) bool { return s.Status == spark.Running })
+	for _, stage := range pairUp(open, free, blind) {
 		if s := repeatedBy(stage, all, stages); s != nil {
 			s.ranIn(sortedSet(append(s.stages(), stage.ID)))
 		}
@@ -50,10 +53,11 @@ func Link(top *spark.Operator, stages []*spark.Stage) {
 
 // pairUp links each segment and stage that are each other's one best fit, and
 // returns the stages left over.
-func pairUp(open []*segment, free []*spark.Stage) []*spark.Stage {
+func pairUp(open []*segment, free []*spark.Stage, blind bool) []*spark.Stage {
 	scores := make([][]int, len(open))
 	for i, s := range open {
 		counts := s.counts()
+		counts.blind = blind
 		for _, stage := range free {
 			scores[i] = append(scores[i], counts.fit(stage))
 		}
@@ -93,7 +97,8 @@ func best(n int, score func(int) int) int {
 type counts struct {
 	writesShuffle, readsShuffle, readsInput bool
 	// ready is unset when an input was never produced.
-	ready, measured, cached             bool
+	// blind is set when missing counts mean nothing, and only the shape can be matched.
+	ready, measured, cached, blind      bool
 	written, read, input, output, tasks int64
 }
 
@@ -132,9 +137,11 @@ func (c counts) fit(stage *spark.Stage) int {
 		total.ShuffleReadRows > 0 && !c.readsShuffle,
 		total.InputRows > 0 && !c.readsInput,
 		total.OutputRows > 0 && c.writesShuffle,
-		succeeded && c.writesShuffle && (total.ShuffleWriteRows > 0) != (c.written > 0),
+		!c.blind && succeeded && c.writesShuffle && (total.ShuffleWriteRows > 0) != (c.written > 0),
 		succeeded && c.read > 0 && total.ShuffleReadRows == 0,
-		!c.ready && !c.measured,
+		c.blind && c.writesShuffle && stage.TasksDone > 0 && total.ShuffleWriteRows == 0,
+		c.blind && c.readsShuffle && stage.TasksDone > 0 && total.ShuffleReadRows == 0,
+		!c.blind && !c.ready && !c.measured,
 		c.cached && !c.measured:
 		return 0
 	}
