@@ -37,7 +37,15 @@ func progress(in diagnose.Input) []string {
 }
 
 func idleSentence(run *spark.Run) string {
+	// Spark flushes its log when a job starts, but not when a stage or a task does.
+	if i := slices.IndexFunc(run.Jobs, func(job spark.Job) bool { return job.Status == spark.Running }); i >= 0 {
+		return fmt.Sprintf("Job %d has run for %s. Its current stage has not been recorded yet.", run.Jobs[i].ID, span(max(0, run.ReadAt.Sub(run.Jobs[i].Submitted))))
+	}
 	stages := longestStages(run)
+	if i := slices.IndexFunc(run.Queries, func(q spark.Query) bool { return q.Status == spark.Running }); i >= 0 && !run.Live {
+		return fmt.Sprintf("SQL execution %d has run for %s. The log shows no stage of it running, but may lag behind.",
+			run.Queries[i].ID, span(max(0, run.ReadAt.Sub(run.Queries[i].Submitted))))
+	}
 	if len(stages) == 0 {
 		return fmt.Sprintf("No stage has started in %s: the driver is starting, planning or waiting for executors.", span(run.ReadAt.Sub(run.App.Start)))
 	}
@@ -94,6 +102,8 @@ func movement(in diagnose.Input, s *spark.Stage) string {
 				return fmt.Sprintf("It is making progress: %s read or written in the last %s.", count(rows, "row"), span(gap))
 			case s.Total.DiskSpill > before.Total.DiskSpill:
 				return fmt.Sprintf("It is making progress: %s spilled in the last %s.", size(s.Total.DiskSpill-before.Total.DiskSpill), span(gap))
+			case gap >= progressInterval && !slices.ContainsFunc(s.RunningTasks, func(task spark.Task) bool { return portionOf(task.Metrics).rows > 0 }):
+				return fmt.Sprintf("No task has finished in the last %s, and those running have reported no figures to judge by.", span(gap))
 			case gap >= progressInterval:
 				return fmt.Sprintf("It has read and written nothing in the last %s: it is sorting, computing or stuck.", span(gap))
 			}
@@ -101,7 +111,7 @@ func movement(in diagnose.Input, s *spark.Stage) string {
 	}
 	// A first attempt starts late only because another task has just made room.
 	for _, task := range s.RunningTasks {
-		if age := run.ReadAt.Sub(task.Launched); s.TasksDone > 0 && task.Attempt == 0 && age < progressInterval && task.Launched.Sub(s.FirstLaunch) > time.Second {
+		if age := run.ReadAt.Sub(task.Launched); s.TasksDone > 0 && s.TasksDone+len(s.RunningTasks) < s.Tasks && task.Attempt == 0 && age < progressInterval && task.Launched.Sub(s.FirstLaunch) > time.Second {
 			return fmt.Sprintf("It is making progress: a new task started %s ago.", span(max(0, age)))
 		}
 	}

@@ -53,9 +53,9 @@ func skewWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, h heavySt
 	if !t.answer(tailQuestion, skewHoldsUp(in, h, load), page, tailEvidence(s, load)...) {
 		return t.found()
 	}
-	if load.state == spark.Running && load.hot.bytes == 0 && load.hot.rows == 0 {
+	if load.state == spark.Running && !load.estimated && !load.skewed(in) {
 		return t.notChecked(skewDataQuestion, page,
-			fmt.Sprintf("Stage %d has a long task that has not ended, and only the driver's own UI shows how much such a task has read.", s.ID))
+			fmt.Sprintf("Stage %d has a long task that has not ended, and its size is not known yet.", s.ID))
 	}
 	evidence := []string{load.dataSentence()}
 	rival := slowWithoutData(s, load)

@@ -149,7 +149,13 @@ func describeStage(run *spark.Run, s *spark.Stage) string {
 		parts = append(parts, "write to "+lastPathPart(cmp.Or(write.Write.Table, write.Write.Location)))
 	}
 	if len(parts) == 0 {
-		return shortened(cmp.Or(callSiteOf(run, s), s.CallSite, "unnamed work"), 80)
+		if site := callSiteOf(run, s); site != "" {
+			return shortened(site, 80)
+		}
+		if s.Total.ShuffleReadRows > 0 {
+			return "work after a shuffle"
+		}
+		return "work on its input"
 	}
 	return strings.Join(parts, ", ")
 }

@@ -76,6 +76,10 @@ func stragglerWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, h he
 		return t.notChecked(stragglerDataQuestion, page,
 			fmt.Sprintf("Stage %d has not ended, and its log may lag behind its tasks. The driver's own UI would show them.", s.ID))
 	}
+	// What a task has read so far says nothing of what it has still to read.
+	if load.state == spark.Running && !load.estimated && load.typical.rows > 0 {
+		return t.notChecked(stragglerDataQuestion, page, fmt.Sprintf("Stage %d has a long task that has not ended, and its size is not known yet.", s.ID))
+	}
 	// Data in proportion to the time is skew, even where that was too small to report.
 	data := load.hot.dataRatio(load.typical)
 	if !t.answer(stragglerDataQuestion, !load.skewed(in) && load.timeRatio()/data >= in.Limit(stragglerMinRatio) &&
@@ -93,7 +97,7 @@ func stragglerWalk(in diagnose.Input, earlier []diagnose.Finding, t *trail, h he
 	if place.name == "" && (load.timeRatio() < 2*in.Limit(stragglerMinRatio) || len(slow) > max(1, s.Tasks/10)) {
 		return t.found()
 	}
-	title := fmt.Sprintf("A task of stage %d took %s, %s the median, with no more data than the rest", s.ID, span(load.hot.time), times(load.timeRatio()))
+	title := fmt.Sprintf("A task of stage %d ran for %s, %s the median, with no more data than the rest", s.ID, span(load.hot.time), times(load.timeRatio()))
 	if place.name != "" {
 		title = fmt.Sprintf("%s is slow: in stage %d its tasks took up to %s, %s the median, for the same data",
 			place.name, s.ID, span(load.hot.time), times(load.timeRatio()))

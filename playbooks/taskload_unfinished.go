@@ -88,8 +88,9 @@ func (l taskLoad) withUnfinished(run *spark.Run, s *spark.Stage, plan stagePlan,
 	suspects := min(left, int64(len(unfinished)))
 	ordinary, large := left-suspects, s.Spread.P75
 	// With many tasks to come, a small error in their size would pass for a hot one.
-	if surplus := bytes - ordinary*large.ShuffleReadBytes; surplus > bytes/2 && surplus/suspects > l.hot.bytes {
-		l.hot.bytes, l.hot.rows, l.estimated = surplus/suspects, max(l.hot.rows, (rows-ordinary*large.ShuffleReadRows)/suspects), true
+	if surplus := bytes - ordinary*large.ShuffleReadBytes; surplus > bytes/2 {
+		l.hot.bytes, l.hot.rows = max(l.hot.bytes, surplus/suspects), max(l.hot.rows, (rows-ordinary*large.ShuffleReadRows)/suspects)
+		l.estimated = true
 	}
 	return l
 }
@@ -100,22 +101,66 @@ func shuffleInto(run *spark.Run, s *spark.Stage, plan stagePlan) (bytes, rows in
 	for _, feed := range plan.feeds {
 		writers = append(writers, feed.Stages)
 	}
-	if plan.query == nil {
+	if len(writers) == 0 {
 		for _, id := range s.Parents {
-			writers = append(writers, []int{id})
-		}
-		if job := run.JobOf(s.ID); len(writers) == 0 && job != nil && len(job.Stages) == 2 && s.ID == slices.Max(job.Stages) {
-			writers = [][]int{{slices.Min(job.Stages)}}
+			writers = append(writers, []int{ranAs(run, id)})
 		}
 	}
 	for _, ids := range writers {
 		written := writtenOnce(run, ids)
 		if written.ShuffleWriteBytes == 0 {
-			return 0, 0
+			return unreadInJob(run, s)
 		}
 		bytes, rows = bytes+written.ShuffleWriteBytes, rows+written.ShuffleWriteRows
 	}
+	if bytes == 0 {
+		return unreadInJob(run, s)
+	}
 	return bytes, rows
+}
+
+// unreadInJob serves where the API gives neither parents nor, for a running
+// query, operator metrics. A job lists all the ancestors of its last stage, so
+// what they wrote and did not read themselves is that stage's input.
+func unreadInJob(run *spark.Run, s *spark.Stage) (bytes, rows int64) {
+	job := run.JobOf(s.ID)
+	if job == nil || s.ID != slices.Max(job.Stages) {
+		return 0, 0
+	}
+	for _, id := range job.Stages {
+		if id == s.ID {
+			continue
+		}
+		total := writtenOnce(run, []int{ranAs(run, id)})
+		if total.ShuffleWriteBytes == 0 {
+			return 0, 0
+		}
+		bytes, rows = bytes+total.ShuffleWriteBytes-total.ShuffleReadBytes, rows+total.ShuffleWriteRows-total.ShuffleReadRows
+	}
+	return max(0, bytes), max(0, rows)
+}
+
+// ranAs returns the id under which a stage's work was first done. A later job
+// lists a finished shuffle's stage again under a new id, with the same RDDs.
+func ranAs(run *spark.Run, id int) int {
+	lastRDD := func(s *spark.Stage) int {
+		last := -1
+		for _, rdd := range s.RDDs {
+			last = max(last, rdd.ID)
+		}
+		return last
+	}
+	i, listed := slices.BinarySearchFunc(run.Stages, id, func(s spark.Stage, id int) int { return cmp.Compare(s.ID, id) })
+	if !listed || len(run.Stages[i].RDDs) == 0 {
+		return id
+	}
+	wanted := lastRDD(&run.Stages[i])
+	for j := range run.Stages[:i] {
+		if s := &run.Stages[j]; s.Ran() && lastRDD(s) == wanted {
+			return s.ID
+		}
+	}
+	return id
 }
 
 // writtenOnce returns the totals of whichever of a shuffle's stages wrote all

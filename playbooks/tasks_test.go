@@ -139,6 +139,27 @@ func TestSkewInATaskThatIsStillRunning(t *testing.T) {
 	checkShape(t, diagnose.Input{Run: run}, stragglerID, "with no more data than the rest")
 }
 
+// A live UI gives a running query no operator metrics, and in local mode a
+// running task no figures.
+func TestARunningTaskOfUnknownSizeIsNoStraggler(t *testing.T) {
+	run, s := stillRunning(t, "order_settle", 92*time.Minute)
+	run.Live, s.Parents = true, nil
+	for op := range run.QueryOf(s.ID).Plan.All() {
+		op.Metrics, op.Stages = nil, nil
+	}
+	if found := checkShape(t, diagnose.Input{Run: run}, skewID, "still running"); !strings.Contains(found.Evidence[0], "about 110 MiB") {
+		t.Errorf("the job's other stages should give its size: %q", found.Evidence)
+	}
+	for i := range run.Stages {
+		run.Stages[i].RDDs = nil
+	}
+	for _, p := range []diagnose.Playbook{skew, straggler} {
+		if result := p.Check(diagnose.Input{Run: run}, nil); len(result.Findings) > 0 || !strings.Contains(result.NotChecked, "size is not known") {
+			t.Errorf("%s: %+v", p.ID, result)
+		}
+	}
+}
+
 func TestProgressOfARunningApplication(t *testing.T) {
 	reading := func(waited time.Duration, live bool, rows int64) *spark.Run {
 		run, s := stillRunning(t, "order_settle", waited)
@@ -151,11 +172,17 @@ func TestProgressOfARunningApplication(t *testing.T) {
 		"a killed driver looks the same":               {Run: reading(time.Hour, false, 0)},
 		"Ask again in a minute":                        {Run: reading(time.Hour, true, 900)},
 		"making progress: 400 rows":                    {Run: reading(time.Hour, true, 900), Earlier: reading(59*time.Minute, true, 500)},
+		"reported no figures":                          {Run: reading(time.Hour, true, 0), Earlier: reading(59*time.Minute, true, 0)},
 		"nothing in the last 1m 00s":                   {Run: reading(time.Hour, true, 900), Earlier: reading(59*time.Minute, true, 900)},
 	} {
 		if got := strings.Join(Analyze(in).Progress, " "); !strings.Contains(got, want) {
 			t.Errorf("%q lacks %q", got, want)
 		}
+	}
+	unflushed := reading(time.Hour, false, 0)
+	unflushed.Stage(4).Status = spark.Pending
+	if got := Analyze(diagnose.Input{Run: unflushed}).Progress[0]; !strings.Contains(got, "has not been recorded yet") {
+		t.Errorf("a job whose stage is not in the log yet: %s", got)
 	}
 	if got := Analyze(diagnose.Input{Run: labRun(t, "order_settle")}).Progress; got != nil {
 		t.Errorf("a finished run has progress: %q", got)
