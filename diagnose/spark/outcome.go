@@ -3,6 +3,7 @@ package spark
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -39,10 +40,14 @@ func (r *Run) Outcome() Outcome {
 	if !r.App.Completed {
 		return r.unfinishedOutcome()
 	}
-	if failed := r.finalFailure(); failed != "" {
-		return Outcome{OutcomeFailed, failed + " failed and nothing succeeded after it"}
-	}
+	failed, interrupted := r.finalFailure()
 	switch {
+	case failed != "":
+		return Outcome{OutcomeFailed, failed + " failed and nothing succeeded after it"}
+	case interrupted != nil && r.succeededSince(interrupted.Submitted):
+		return Outcome{OutcomeUnknown, fmt.Sprintf("it shut down while job %d was still running, though later work had succeeded", interrupted.ID)}
+	case interrupted != nil:
+		return Outcome{OutcomeFailed, fmt.Sprintf("it shut down in the middle of job %d", interrupted.ID)}
 	case slices.ContainsFunc(r.Gaps, func(g Gap) bool { return g.Part == PartJobs && g.Whole }):
 		return Outcome{OutcomeUnknown, "its jobs could not be read"}
 	case len(r.Jobs) == 0 && len(r.Queries) == 0:
@@ -61,42 +66,67 @@ func (r *Run) unfinishedOutcome() Outcome {
 	if r.ReadAt.Sub(latest(r.App.Updated, last)) < longestSilence && r.ReadAt.Sub(last) < copiedLogAge {
 		return Outcome{OutcomeRunning, "its log has no end yet; a killed driver looks the same"}
 	}
-	if failed := r.finalFailure(); failed != "" {
+	if failed, _ := r.finalFailure(); failed != "" {
 		return Outcome{OutcomeFailed, failed + " failed and the log stops there"}
 	}
 	return Outcome{OutcomeUnknown, "its log has no end and has stopped growing, as when the driver is killed"}
 }
 
 // finalFailure names the last failed job or query, unless work that was
-// submitted after it succeeded.
-func (r *Run) finalFailure() string {
-	var name string
-	var failedAt, lastGoodStart time.Time
+// submitted after it succeeded. A job that only the shutdown ended is no
+// failure of its own: the last such job is returned apart.
+func (r *Run) finalFailure() (name string, interrupted *Job) {
+	// AQE cancels a job whose result it no longer needs, in a query that succeeds.
+	abandoned, shutDown := map[int]bool{}, map[int]bool{}
+	for i := range r.Queries {
+		for _, job := range r.Queries[i].Jobs {
+			abandoned[job] = abandoned[job] || r.Queries[i].Status == Succeeded
+		}
+	}
+	var failedAt time.Time
 	for i := range r.Jobs {
 		switch job := &r.Jobs[i]; {
-		case job.Status == Succeeded:
-			lastGoodStart = latest(lastGoodStart, job.Submitted)
-		case job.Status == Failed && !r.abandonedByAQE(job) && !job.Completed.Before(failedAt):
+		case job.Status != Failed || abandoned[job.ID]:
+		case r.endedByShutdown(job):
+			interrupted, shutDown[job.ID] = job, true
+		case !job.Completed.Before(failedAt):
 			name, failedAt = fmt.Sprintf("job %d", job.ID), job.Completed
 		}
 	}
-	// Only jobs count as recovery: a clean-up statement such as DROP TABLE in a
-	// finally block succeeds after a failure too.
 	for i := range r.Queries {
-		if q := &r.Queries[i]; q.Status == Failed && (name == "" || q.Submitted.After(failedAt)) {
+		q := &r.Queries[i]
+		// A query's own error, as from a broadcast that timed out, leaves its job to the shutdown.
+		byShutdown := (q.Error == "" || strings.Contains(q.Error, shutdownWords)) && slices.ContainsFunc(q.Jobs, func(id int) bool { return shutDown[id] })
+		if q.Status == Failed && !byShutdown && (name == "" || q.Submitted.After(failedAt)) {
 			name, failedAt = fmt.Sprintf("SQL execution %d", q.ID), latest(q.Submitted, q.Completed)
 		}
 	}
-	if name == "" || lastGoodStart.After(failedAt) {
-		return ""
+	if name != "" && r.succeededSince(failedAt) {
+		name = ""
 	}
-	return name
+	return name, interrupted
 }
 
-// abandonedByAQE reports whether a job was cancelled because its query found
-// that it did not need the result. Such a job is FAILED in a query that succeeds.
-func (r *Run) abandonedByAQE(job *Job) bool {
-	return slices.ContainsFunc(r.Queries, func(q Query) bool {
-		return q.Status == Succeeded && slices.Contains(q.Jobs, job.ID)
-	})
+// succeededSince counts only jobs: a clean-up statement such as DROP TABLE in a
+// finally block succeeds after a failure too.
+func (r *Run) succeededSince(moment time.Time) bool {
+	return slices.ContainsFunc(r.Jobs, func(job Job) bool { return job.Status == Succeeded && job.Submitted.After(moment) })
+}
+
+const shutdownWords = "because SparkContext was shut down"
+
+// endedByShutdown reads the stages where the job has no error, as from the API.
+func (r *Run) endedByShutdown(job *Job) bool {
+	if job.Error != "" {
+		return strings.Contains(job.Error, shutdownWords)
+	}
+	found := false
+	for _, id := range job.Stages {
+		if stage := r.Stage(id); stage != nil && stage.Status == Failed {
+			if found = strings.Contains(stage.Failure, shutdownWords); !found {
+				return false
+			}
+		}
+	}
+	return found
 }
