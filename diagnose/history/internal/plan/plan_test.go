@@ -3,8 +3,11 @@ package plan
 import (
 	"compress/gzip"
 	"encoding/json"
+	"flag"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -82,4 +85,133 @@ func namesOnly(node *Node, shared map[string]*Node) *Node {
 		bare.Children = append(bare.Children, namesOnly(child, shared))
 	}
 	return bare
+}
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+func TestRecordedPlans(t *testing.T) {
+	for _, version := range versions {
+		plans := recordings(t, version)
+		var got strings.Builder
+		for _, name := range slices.Sorted(maps.Keys(plans)) {
+			p := plans[name]
+			fromLog := render(Build(p.Root, p.Text), "")
+			query, mode, _ := strings.Cut(name, "/")
+			if mode == "formatted" {
+				got.WriteString("# " + query + "\n" + fromLog)
+			}
+			// Outside formatted mode a scan's line is cut short, and only the log has it whole.
+			fromAPI := render(Build(namesOnly(p.Root, map[string]*Node{}), p.Text), "")
+			if fromAPI != fromLog && (mode == "formatted" || query != "subquery") {
+				t.Errorf("%s %s: from the API\n%sfrom the log\n%s", version, name, fromAPI, fromLog)
+			}
+			// The cache is filled by then, so AQE chooses otherwise; Spark 3.1 formats a V2 scan without its pushed filters.
+			formatted := plans[query+"/formatted"]
+			if want := render(Build(formatted.Root, formatted.Text), ""); fromLog != want && query != "cache" && version+query != "3.1.3v2" {
+				t.Errorf("%s %s:\n%sin formatted mode\n%s", version, name, fromLog, want)
+			}
+		}
+		golden := "testdata/spark-" + version + ".txt"
+		if *update {
+			if err := os.WriteFile(golden, []byte(got.String()), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if want, err := os.ReadFile(golden); err != nil || got.String() != string(want) {
+			t.Errorf("%s differs (%v): run with -update and read the diff", golden, err)
+		}
+	}
+}
+
+// These lines are hand-built, after the shapes that other sources and engines print.
+func TestOtherShapes(t *testing.T) {
+	for _, c := range [][3]string{
+		{"BatchScan lake.db.t", "BatchScan lake.db.t[id#1] lake.db.t (branch=null) [filters=dt IS NOT NULL, dt = 'a', groupedBy=] RuntimeFilters: []",
+			"scan {lake.db.t  iceberg true [] [] [dt IS NOT NULL dt = 'a'] map[] false}"},
+		{"Scan parquet db.t", "FileScan parquet db.t[id#1,dt#2] Batched: true, Format: Parquet, Location: PreparedDeltaFileIndex(1 paths)[s3://b/t], PartitionFilters: [dt#2 IN (2024-01-01,2024..., PushedFilters: [], ReadSchema: struct<id:int>",
+			"scan {db.t s3://b/t delta false [dt] [] [] map[id:int] true}"},
+		{"HiveTableScan", "HiveTableScan [id#1], CatalogRelation `db`.`t`, a.SerDe, [id#1], [dt#2], [(dt#2 = a)]",
+			"scan {db.t  hive false [dt] [(dt = a)] [] map[] false}"},
+		{"Scan hive db.t", "Scan hive db.t [id#1], HiveTableRelation [`db`.`t`, a.SerDe, Data Cols: [id#1, b..., Partition Cols: [dt#2], Pruned Partitions: [(dt=a), (dt=b)]]",
+			"scan {db.t  hive false [dt] [] [] map[] false}"},
+		{"Scan ExistingRDD", "Scan ExistingRDD[id#0L]", "other"},
+		{"GpuColumnarExchange", "GpuColumnarExchange gpuhashpartitioning(id#1, 200), ENSURE_REQUIREMENTS, [plan_id=7]",
+			"exchange gpuhashpartitioning(id, 200) by id {hash 200 ENSURE_REQUIREMENTS}"},
+		{"GpuShuffledHashJoin", "GpuShuffledHashJoin [a#1], [b#2], LeftSemi, GpuBuildLeft, false", "join by a {shuffled hash LeftSemi [b]  true false}"},
+		{"CometHashAggregate", "CometHashAggregate [a#1, b#2], Partial, [a#1], [partial_sum(b#2)]", "aggregate partial_sum(b) by a"},
+		{"CometFilter", "CometFilter [a#1], (a#1 > 2)", "filter (a > 2)"},
+		{"PhotonGroupingAgg", "PhotonGroupingAgg(keys=[a#1], functions=[sum(b#2)])", "aggregate sum(b) by a"},
+		{"TakeOrderedAndProject", "TakeOrderedAndProject(limit=6, orderBy=[n#0L DESC NULLS LAST], output=[n#0L])", "limit 6 by n"},
+		{"Filter", "Filter (url#1 = jdbc:x://u:hunter2@h/db #2)", "filter (url = jdbc:x://u:[masked]@h/db #2)"},
+	} {
+		fromLog, fromAPI := Build(&Node{Name: c[0], Summary: c[1]}, ""), Build(&Node{Name: c[0]}, "== Physical Plan ==\n"+c[1]+"\n")
+		for _, op := range []*spark.Operator{fromLog, fromAPI} {
+			if got := strings.TrimSpace(render(op, "")); got != c[2] {
+				t.Errorf("%s:\n got %s\nwant %s", c[1], got, c[2])
+			}
+		}
+	}
+}
+
+func TestStages(t *testing.T) {
+	side := func(rows int64, stages map[string][]int) *Node {
+		return &Node{Name: "Exchange", Metrics: map[string]int64{rowsWritten: rows}, Stages: stages, Children: []*Node{{Name: "Range"}}}
+	}
+	wrote := func(id int, rows int64) *spark.Stage {
+		return &spark.Stage{ID: id, Status: spark.Succeeded, Total: spark.Metrics{ShuffleWriteRows: rows}}
+	}
+	failed := &spark.Stage{ID: 3, Status: spark.Failed}
+	for name, c := range map[string]struct {
+		left, right *Node
+		stages      []*spark.Stage
+		want        string // union, then each exchange and its input
+	}{
+		"named by metrics": {side(5, map[string][]int{"shuffle bytes written": {1}, "local bytes read": {3}}), side(5, nil), nil, "[[3] [1] [1] [] []]"},
+		"told by counts":   {side(5, nil), side(7, nil), []*spark.Stage{wrote(1, 7), wrote(2, 5), failed}, "[[3] [2] [2] [1] [1]]"},
+		"a tie stays open": {side(5, nil), side(5, nil), []*spark.Stage{wrote(1, 5), wrote(2, 5)}, "[[] [] [] [] []]"},
+	} {
+		top := Build(&Node{Name: "Union", Children: []*Node{c.left, c.right}}, "")
+		Link(top, c.stages)
+		var got [][]int
+		for op := range top.All() {
+			got = append(got, op.Stages)
+		}
+		if fmt.Sprint(got) != c.want {
+			t.Errorf("%s: got %v, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestDepthAndCyclesAreBounded(t *testing.T) {
+	cycle := &Node{Name: "Project"}
+	cycle.Children = []*Node{cycle}
+	deep := &Node{Name: "Range"}
+	for range 3 * maxDepth {
+		deep = &Node{Name: "Project", Children: []*Node{deep}}
+	}
+	for root, want := range map[*Node]int{cycle: 2, deep: maxDepth + 1} {
+		if got := len(slices.Collect(Build(root, "").All())); got != want {
+			t.Errorf("got %d operators, want %d", got, want)
+		}
+	}
+}
+
+func FuzzBuild(f *testing.F) {
+	plans := recordings(f, "4.1.2")
+	names := slices.Sorted(maps.Keys(plans))
+	for i, name := range names {
+		f.Add(uint(i), plans[name].Text)
+	}
+	f.Fuzz(func(t *testing.T, i uint, text string) {
+		root := namesOnly(plans[names[i%uint(len(names))]].Root, map[string]*Node{})
+		with, without := slices.Collect(Build(root, text).All()), slices.Collect(Build(root, "").All())
+		if len(with) != len(without) {
+			t.Fatalf("the text changed the plan's shape")
+		}
+		for _, op := range with {
+			if (op.Kind == spark.KindScan) != (op.Scan != nil) || (op.Kind == spark.KindExchange) != (op.Exchange != nil) {
+				t.Fatalf("%+v does not fit its kind", op)
+			}
+		}
+	})
 }
