@@ -9,7 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+	"runtime"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -30,17 +31,18 @@ func Home(t testing.TB) string {
 // It returns the server's URL once that many applications are listed.
 func HistoryServer(t testing.TB, logs string, applications int, jvmOptions ...string) string {
 	t.Helper()
-	home, scratch, port := Home(t), t.TempDir(), freePort(t)
+	home, scratch, port := Home(t), t.TempDir(), FreePort(t)
 	output, err := os.Create(filepath.Join(scratch, "server.out"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer output.Close()
-	jvmOptions = append(jvmOptions, "-Dspark.history.fs.logDirectory=file:"+logs, fmt.Sprintf("-Dspark.history.ui.port=%d", port), "-Dspark.port.maxRetries=0")
+	_, here, _, _ := runtime.Caller(0)
+	script := filepath.Join(filepath.Dir(here), "../../../../playbooks/lab/history-server")
 	// The script replaces itself with the JVM, so ending the command ends the server.
-	server := exec.CommandContext(t.Context(), filepath.Join(home, "bin", "spark-class"), "org.apache.spark.deploy.history.HistoryServer")
+	server := exec.CommandContext(t.Context(), script, append([]string{strconv.Itoa(port), logs}, jvmOptions...)...)
 	server.Dir, server.Stdout, server.Stderr = scratch, output, output
-	server.Env = append(os.Environ(), "SPARK_HOME="+home, "SPARK_LOCAL_IP=127.0.0.1", "SPARK_DAEMON_MEMORY=2g", "SPARK_HISTORY_OPTS="+strings.Join(jvmOptions, " "))
+	server.Env = append(os.Environ(), "SPARK_HOME="+home)
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +67,8 @@ func HistoryServer(t testing.TB, logs string, applications int, jvmOptions ...st
 	return url
 }
 
-func freePort(t testing.TB) int {
+// FreePort returns a loopback port that nothing listens on.
+func FreePort(t testing.TB) int {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
