@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
@@ -120,7 +121,7 @@ func (q *inquiry) failures() []failure {
 	var all []failure
 	var lastGoodStart time.Time
 	explained := map[*spark.Query]bool{}
-	for i := len(q.run.Jobs) - 1; i >= 0; i-- {
+	for i := range slices.Backward(q.run.Jobs) {
 		job := &q.run.Jobs[i]
 		if job.Status == spark.Succeeded && job.Submitted.After(lastGoodStart) {
 			lastGoodStart = job.Submitted
@@ -128,7 +129,7 @@ func (q *inquiry) failures() []failure {
 		// AQE cancels jobs whose result it no longer needs, in queries that succeed.
 		if query := queryOf[job.ID]; job.Status == spark.Failed && (query == nil || query.Status != spark.Succeeded) && len(all) < failuresRead {
 			f := q.ofJob(job, query)
-			explained[query] = explained[query] || f.Class != errclass.Cancelled || query != nil && query.Error == ""
+			explained[query] = explained[query] || f.Class != errclass.Cancelled || query != nil && cancelledWhole(query, job, f)
 			all = append(all, f)
 		}
 	}
@@ -154,6 +155,15 @@ func (q *inquiry) failures() []failure {
 	}
 	slices.SortStableFunc(all, func(a, b failure) int { return b.to.Compare(a.to) })
 	return all
+}
+
+// cancelledWhole reports whether a job was cancelled with its query. A query
+// also cancels its own jobs when it fails, as after a broadcast's timeout.
+func cancelledWhole(query *spark.Query, job *spark.Job, f failure) bool {
+	if query.Error != "" {
+		return errclass.Classify(query.Error).Class == errclass.Cancelled
+	}
+	return !strings.Contains(job.Description+f.Line, "broadcast exchange")
 }
 
 // withoutVictims drops the work that was cancelled because other work failed.

@@ -43,6 +43,13 @@ func threw(exception string) func(*spark.Run) {
 	}
 }
 
+// timedOut turns a real failed broadcast into one that Spark gave up waiting for.
+func timedOut(run *spark.Run) {
+	run.Queries[0].Error = "Could not execute broadcast in 300 secs."
+	run.Jobs[0].Status, run.Jobs[0].Error = spark.Failed, "Job 0 cancelled part of cancelled job tag broadcast exchange (runId 7f3a)"
+	run.Stages[0].Status, run.Stages[0].Failure = spark.Failed, run.Jobs[0].Error
+}
+
 // likeAPI drops what only the event log knows about errors and caches.
 func likeAPI(run *spark.Run) {
 	run.Source, run.Cached = spark.SourceAPI, nil
@@ -98,6 +105,8 @@ func TestEachFailureHasOneExplanation(t *testing.T) {
 			tasks := run.Stage(0).FailedTasks
 			tasks[slices.IndexFunc(tasks, func(t spark.Task) bool { return t.Index == 0 })].Error = "java.lang.OutOfMemoryError: Java heap space"
 		}},
+		{lab: "coupon_lookup", playbook: "driver-memory", class: "broadcast-timeout", says: "broadcastTimeout:900", alter: timedOut},
+		{lab: "coupon_lookup", playbook: "user-error", class: "unknown", says: "Cannot tell", alter: func(run *spark.Run) { timedOut(run); likeAPI(run) }},
 		// Another task's OOM was retried, and is not why the job failed.
 		{lab: "refund_load", playbook: "user-error", class: "bad-data", alter: func(run *spark.Run) {
 			s := run.Stage(0)

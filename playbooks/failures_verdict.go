@@ -60,7 +60,8 @@ func writeVerdict(run *spark.Run) string {
 	switch {
 	case rows > 0 || bytes > 0:
 		return fmt.Sprintf("Tasks had written %s (%s): check the target before a rerun.", count(rows, "row"), size(bytes))
-	case slices.ContainsFunc(run.Gaps, func(g spark.Gap) bool { return g.Whole && (g.Part == spark.PartQueries || g.Part == spark.PartStages) }):
+	case slices.ContainsFunc(run.Queries, func(q spark.Query) bool { return q.Plan == nil && len(q.Jobs) > 0 }),
+		slices.ContainsFunc(run.Gaps, func(g spark.Gap) bool { return g.Whole && (g.Part == spark.PartQueries || g.Part == spark.PartStages) }):
 		return "I cannot tell whether a write had begun."
 	}
 	return "Spark recorded no write. It would not see one that the job's own code made."

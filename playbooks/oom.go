@@ -235,7 +235,8 @@ func oomOutsized(in diagnose.Input, f failure, t *trail) string {
 	} else {
 		text += "; no other stage has any Input."
 	}
-	if !t.answer(oomInput, oomStandsOut(in, input[ids[0]], next), page, text) {
+	// A read that is small beside the heap explains nothing, however it compares.
+	if !t.answer(oomInput, oomStandsOut(in, input[ids[0]], next) && input[ids[0]] >= heapOf(in.Run).bytes/10, page, text) {
 		return ""
 	}
 	return text
