@@ -186,69 +186,32 @@ func standalone(st *sparksql.Statement, text sparksql.Expr, query *sparksql.Quer
 		})
 }
 
-// joinBounds takes the values from the other side of an equi-join on the partition column.
-func (c pruningCase) joinBounds(st *sparksql.Statement) ([]pruningBounds, error) {
-	read := func(s pruningSite) (own, value sparksql.Expr, other *sparksql.Source) {
-		equal, ok := s.Comparison()
-		if !ok || equal.Operator != "=" {
-			return own, value, nil
-		}
-		if own, value = equal.Left, equal.Right[0]; sourceOf(own, s.source.Select) != s.source {
-			own, value = value, own
-		}
-		other = sourceOf(value, s.source.Select)
-		if sourceOf(own, s.source.Select) != s.source || !s.only(own, c.column) || other == s.source {
-			other = nil
-		}
-		return own, value, other
-	}
-	sites, err := c.sites(st, func(s pruningSite) bool { _, _, other := read(s); return other != nil })
-	if err != nil {
-		return nil, err
-	}
-	site, err := theOne(narrowed(sites, func(s pruningSite) bool { _, _, other := read(s); return other.Reads(c.otherTable) }),
-		"join condition on "+code(c.column))
-	if err != nil {
-		return nil, err
-	}
-	own, value, other := read(site)
-	sel := site.source.Select
-	filters := sel.Where.Conjuncts()
-	for _, source := range sel.Sources {
-		// A join that keeps the table's unmatched rows needs all of its partitions.
-		keeps := source.Join == "full" || (source == site.source) == (source.Join == "right") && slices.Contains([]string{"left", "right", "anti"}, source.Join)
-		if source.On.Contains(site.Expr) && keeps {
-			return nil, fmt.Errorf("the join on line %d keeps the table's unmatched rows, so it needs every partition", source.Line())
-		}
-		if source.On.Contains(site.Expr) {
-			filters = append(filters, source.On.Conjuncts()...)
+// unquoteVariables mends dt >= '${hivevar:x}' where SET gave x the text of a query.
+func (c pruningCase) unquoteVariables(st *sparksql.Statement) ([]sparksql.Edit, error) {
+	bare := map[string]string{}
+	for _, earlier := range st.Earlier() {
+		if key, value, ok := earlier.Setting(); ok {
+			name := strings.TrimPrefix(key, "hivevar:")
+			for _, use := range []string{"${" + name + "}", "${hivevar:" + name + "}", "${hiveconf:" + name + "}"} {
+				switch bare["'"+use+"'"] = ""; {
+				case !value.Has("select"):
+				case value.Unwrap() == value:
+					bare["'"+use+"'"] = "(" + use + ")"
+				default:
+					bare["'"+use+"'"] = use
+				}
+			}
 		}
 	}
-	if query := other.Definition(); query != nil {
-		if err := steadyValues(query); err != nil {
-			return nil, err
+	sites, err := c.sites(st, func(s pruningSite) bool { test, ok := s.Comparison(); return ok && s.only(test.Left, c.column) })
+	var edits []sparksql.Edit
+	for _, site := range sites {
+		test, _ := site.Comparison()
+		for _, value := range test.Right {
+			if text := bare[value.Text()]; text != "" {
+				edits = append(edits, value.Replace(text)...)
+			}
 		}
 	}
-	b := pruningBounds{site.Expr, own.Flat(), value.Flat(), other.Flat(), standalone(st, other.Expr, other.Definition())}
-	// Past an outer join, a filter such as IS NULL also passes rows that the other side never had.
-	inner := !slices.ContainsFunc(sel.Sources, func(s *sparksql.Source) bool { return s.Join == "right" || s.Join == "full" }) && other.Join != "left"
-	keyword := " WHERE "
-	for _, filter := range filters {
-		if inner && sourceOf(filter, sel) == other && !filter.Has("select") && !filter.Has(unstableWords...) {
-			b.from, keyword = b.from+keyword+operand(filter, filter.Flat()), " AND "
-			b.standalone = b.standalone && !filter.HasVariable()
-		}
-	}
-	return []pruningBounds{b}, nil
-}
-
-// sourceOf returns the one source that qualifies every column of e, or nil.
-func sourceOf(e sparksql.Expr, sel *sparksql.Select) *sparksql.Source {
-	columns := e.Columns()
-	for _, source := range sel.Sources {
-		if len(columns) > 0 && !slices.ContainsFunc(columns, func(c sparksql.Column) bool { return !source.Called(c.Qualifier) }) {
-			return source
-		}
-	}
-	return nil
+	return edits, err
 }

@@ -23,7 +23,8 @@ var (
 type dayForm struct {
 	// layout is empty where that is not known. The condition then holds for
 	// 2025-06-29, 20250629 and DATE alike.
-	layout  string
+	layout string
+	// example is set where the layout is a guess, from a column of the same name in the statement.
 	example string
 	// parts names the year, month and day columns of a table partitioned so.
 	parts []string
@@ -45,23 +46,26 @@ func (c pruningCase) dayForm(u userSQL) dayForm {
 	if len(parts) == 3 {
 		return dayForm{layout: time.DateOnly, parts: parts}
 	}
-	var texts []string
+	sample := regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(c.column) + ` ?= ?'?(\d{4}-\d\d-\d\d|\d{8})(?:['/)\],]|$)`)
+	layoutOf := func(day string) string {
+		if strings.Contains(day, "-") {
+			return time.DateOnly
+		}
+		return compactDay
+	}
 	if c.scan != nil && c.scan.Scan != nil {
 		if c.scan.Scan.ColumnTypes[c.column] == "date" {
 			return dayForm{layout: time.DateOnly}
 		}
-		texts = append(texts, c.scan.Scan.Location)
+		if m := sample.FindStringSubmatch(c.scan.Scan.Location); m != nil {
+			return dayForm{layout: layoutOf(m[1])}
+		}
 	}
 	// A UDF is often there because the column has another form than its neighbours.
 	if u.statement != nil && c.cause != pruningUDF {
-		texts = append(texts, u.statement.Flat())
-	}
-	sample := regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(c.column) + ` ?= ?'?(\d{4}-\d\d-\d\d|\d{8})(?:['/)\],]|$)`)
-	if m := sample.FindStringSubmatch(strings.Join(texts, "/")); m != nil {
-		if strings.Contains(m[1], "-") {
-			return dayForm{layout: time.DateOnly, example: m[1]}
+		if m := sample.FindStringSubmatch(u.statement.Flat()); m != nil {
+			return dayForm{layout: layoutOf(m[1]), example: m[1]}
 		}
-		return dayForm{layout: compactDay, example: m[1]}
 	}
 	return dayForm{}
 }
@@ -80,6 +84,8 @@ func (f dayForm) condition(qualify func(string) string, column string, from, to 
 		return left + " >= " + low
 	case low == "":
 		return left + " <= " + high
+	case low == high:
+		return left + " = " + low
 	default:
 		return left + " BETWEEN " + low + " AND " + high
 	}
@@ -106,16 +112,30 @@ func (f dayForm) spell(b dayBound, shift int) string {
 // margin allows for a partition day that is cut in another time zone, or by arrival.
 func (c pruningCase) margin() int { return oneIf(c.cause != pruningUDF) }
 
-func (c pruningCase) dayRangeFix(u userSQL) diagnose.Fix {
+// dayRangeFixes never leads with a guess at the layout: a wrong one would match no row.
+func (c pruningCase) dayRangeFixes(u userSQL) []diagnose.Fix {
 	form := c.dayForm(u)
+	fix := c.dayRangeFix(u, form)
+	if form.example == "" || fix.Diff == "" {
+		return []diagnose.Fix{fix}
+	}
+	fix.Title = fmt.Sprintf("If this table writes %s like %s, compare the bare column", code(c.column), form.example)
+	return readyFirst([]diagnose.Fix{c.dayRangeFix(u, dayForm{}), fix})
+}
+
+func (c pruningCase) dayRangeFix(u userSQL, form dayForm) diagnose.Fix {
+	limited, filtered := code(c.name()), "the event time"
+	if form.parts != nil {
+		limited = code(form.parts...)
+	}
+	if c.timeColumn != "" {
+		filtered = code(c.timeColumn)
+	}
 	fix := diagnose.Fix{
-		Title: fmt.Sprintf("Add a range on %s beside the filter on %s", code(c.name()), code(cmp.Or(c.timeColumn, "the event time"))),
+		Title: fmt.Sprintf("Add a range on %s beside the filter on %s", limited, filtered),
 		Note: "The rows stay the same only if each is stored within a day of its event time: the range is a day wider at each end, " +
 			"for time zones and late data. Widen it if data arrives later than that.",
 		ChangesResults: true,
-	}
-	if c.timeColumn == "" {
-		fix.Title = fmt.Sprintf("Add a range on %s beside the filter on the event time", code(c.name()))
 	}
 	if c.cause == pruningUDF {
 		fix.Title = fmt.Sprintf("Filter on %s itself, outside the function", code(c.name()))
@@ -123,9 +143,9 @@ func (c pruningCase) dayRangeFix(u userSQL) diagnose.Fix {
 	}
 	switch {
 	case form.example != "":
-		fix = noted(fix, fmt.Sprintf("It assumes that this table writes %s like %s; `SHOW PARTITIONS` will tell.", code(c.name()), form.example))
+		fix = noted(fix, fmt.Sprintf("It assumes that this table writes %s like %s, and matches nothing otherwise; `SHOW PARTITIONS` will tell.", code(c.name()), form.example))
 	case form.layout == "":
-		fix = noted(fix, fmt.Sprintf("The run does not show whether %s reads 2025-01-31 or 20250131, so the condition takes both.", code(c.name())))
+		fix = noted(fix, fmt.Sprintf("The run does not show whether %s reads 2025-01-31 or 20250131, so the condition takes both. Iceberg and the like prune only by the bare column.", code(c.name())))
 	}
 	from, _ := time.Parse(time.DateOnly, c.from)
 	to, _ := time.Parse(time.DateOnly, c.to)

@@ -76,6 +76,13 @@ func pruningFixes(in diagnose.Input, c pruningCase) []diagnose.Fix {
 	if c.column == "" && len(c.partitionColumns) > 0 {
 		c.column = c.partitionColumns[0]
 	}
+	if c.cause == pruningNoFilter && u.can(c.unquoteVariables) {
+		return []diagnose.Fix{u.edit(diagnose.Fix{
+			Title:          fmt.Sprintf("Take the quotes off the variable that bounds %s", code(c.name())),
+			Note:           "SET stores the subquery's text and runs nothing, so in quotes the column is compared with that text. Past runs returned wrong rows for the same reason.",
+			ChangesResults: true,
+		}, c.unquoteVariables)}
+	}
 	if c.cause == pruningNoFilter || in.Run == nil {
 		c.cause = c.causeIn(u)
 	}
@@ -86,7 +93,7 @@ func pruningFixes(in diagnose.Input, c pruningCase) []diagnose.Fix {
 			"AND binds before OR, so today one arm matches rows from every partition. This drops those rows: check that they were not meant."),
 			c.parenthesize)}
 	case pruningEventTime, pruningUDF:
-		return []diagnose.Fix{c.dayRangeFix(u)}
+		return c.dayRangeFixes(u)
 	case pruningSubquery, pruningJoin:
 		return c.boundsFixes(u)
 	case pruningWindow:
@@ -104,17 +111,33 @@ func pruningFixes(in diagnose.Input, c pruningCase) []diagnose.Fix {
 
 // causeIn lets the SQL show what the plan or the person could not.
 func (c pruningCase) causeIn(u userSQL) pruningCause {
-	changes := map[pruningCause]sqlChange{
-		pruningOr: c.parenthesize, pruningSubquery: c.subqueryRange, pruningWindow: c.lowerFilter,
-		pruningLiteralList: c.rangeBesideList, pruningEventTime: c.dayRange(dayForm{}),
-	}
 	// A literal list prunes on most sources, so the text alone cannot blame it.
 	for _, cause := range []pruningCause{c.cause, pruningOr, pruningSubquery, pruningWindow, pruningEventTime} {
-		if change := changes[cause]; change != nil && u.can(change) {
+		tried := c
+		tried.cause = cause
+		if change := tried.change(u); change != nil && u.can(change) {
 			return cause
 		}
 	}
 	return c.cause
+}
+
+func (c pruningCase) change(u userSQL) sqlChange {
+	switch c.cause {
+	case pruningOr:
+		return c.parenthesize
+	case pruningEventTime, pruningUDF:
+		return c.dayRange(c.dayForm(u))
+	case pruningSubquery:
+		return c.subqueryRange
+	case pruningJoin:
+		return rangeFrom(c.joinBounds)
+	case pruningWindow:
+		return c.lowerFilter
+	case pruningLiteralList:
+		return c.rangeBesideList
+	}
+	return nil
 }
 
 func (c pruningCase) name() string { return cmp.Or(c.column, "<partition column>") }

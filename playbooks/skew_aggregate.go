@@ -133,6 +133,9 @@ func (p *twoPhase) nameGroups() error {
 		sel.Tail.Has("distribute", "cluster", "sort", "qualify") || sel.Has("part1") {
 		return fmt.Errorf("the GROUP BY on line %d comes with grouping sets, a window or another clause that two phases would change", sel.GroupBy[0].Line())
 	}
+	if len(sel.Hints("BROADCAST", "BROADCASTJOIN", "MAPJOIN", "MERGE", "SHUFFLE_HASH")) > 0 {
+		return fmt.Errorf("the join hint on line %d would lose its join", sel.Line())
+	}
 	for i, group := range p.groups {
 		name := "skew_key" + strconv.Itoa(i+1)
 		if column, bare := group.Column(); bare {

@@ -78,7 +78,8 @@ func skewKeyQuery(c skewCase) string {
 }
 
 func skewFixes(in diagnose.Input, c skewCase) []diagnose.Fix {
-	c.salts, c.tasks = max(c.salts, 2), max(c.tasks, c.slots, 2)
+	// With no Run the number of tasks is Spark's default.
+	c.salts, c.tasks = max(c.salts, 2), cmp.Or(max(c.tasks, 2*c.slots), 200)
 	if len(c.keys) == 0 {
 		c.keys = spelt(c.columns, sparksql.Name)
 	}

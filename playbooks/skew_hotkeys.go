@@ -21,10 +21,11 @@ type hotKeys struct {
 }
 
 var (
-	hotKeyNoise  = regexp.MustCompile("(?i)^(?:[-+=|: ]*|```\\w*|time taken.*|only showing.*|\\(?\\d+ rows?.*|spark-sql.*>.*)$")
-	hotKeyCell   = regexp.MustCompile(`\s*(?:['‘’]((?:[^'‘’]|''|['‘’][^,\s])*)['‘’]|["“”]([^"“”]*)["“”]|([^,]*?))\s*(?:,|$)`)
-	hotKeyCount  = regexp.MustCompile(`^(.*?)\s+(\d{1,3}(?:,\d{3})+|\d+)$`)
-	hotKeyHeader = regexp.MustCompile(`(?i)(?:^|[\s,|])(?:row_count|count(?:\([1*]\))?|cnt)[\s|]*$`)
+	hotKeyNoise   = regexp.MustCompile("(?i)^(?:[-+=|: ]*|```\\w*|time taken.*|only showing.*|\\(?\\d+ rows?.*|spark-sql.*>.*)$")
+	hotKeyCell    = regexp.MustCompile(`\s*(?:['‘’]((?:[^'‘’]|''|['‘’][^,\s])*)['‘’]|["“”]([^"“”]*)["“”]|([^,]*?))\s*(?:,|$)`)
+	hotKeyAndNull = regexp.MustCompile(`(?i),? and null$`)
+	hotKeyCount   = regexp.MustCompile(`^(.*?)\s+(\d{1,3}(?:,\d{3})+|\d+)$`)
+	hotKeyHeader  = regexp.MustCompile(`(?i)(?:^|[\s,|])(?:row_count|count(?:\([1*]\))?|cnt)[\s|]*$`)
 )
 
 // readHotKeys takes a spark-sql, beeline or show() table, CSV, or a list.
@@ -32,7 +33,7 @@ func readHotKeys(text string, c skewCase) hotKeys {
 	var lines []string
 	for line := range strings.Lines(strings.NewReplacer("\u00a0", " ", "\uFEFF", "").Replace(text)) {
 		if line = strings.Trim(line, " \r\n"); !hotKeyNoise.MatchString(line) {
-			lines = append(lines, strings.Trim(line, "`"))
+			lines = append(lines, hotKeyAndNull.ReplaceAllString(strings.Trim(line, "`"), ", NULL"))
 		}
 	}
 	width := max(1, len(c.keys))

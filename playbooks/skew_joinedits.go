@@ -3,6 +3,7 @@ package playbooks
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -37,7 +38,10 @@ func (c skewCase) findJoin(st *sparksql.Statement) (skewedJoin, error) {
 	}
 	joins = narrowed(joins, func(j skewedJoin) bool { return j.other.Reads(c.otherTable) })
 	joins = narrowed(joins, func(j skewedJoin) bool { return len(j.hotKeys) == len(c.keys) })
-	join, err := theOne(joins, "join on "+c.keyName()+" whose hot side I can tell")
+	if len(joins) == 0 {
+		return skewedJoin{}, fmt.Errorf("I found no join of the hot table on %s with an alias before each key, as in `a.id = b.id`", c.keyName())
+	}
+	join, err := theOne(joins, "join on "+c.keyName())
 	if err != nil {
 		return join, err
 	}
@@ -170,14 +174,28 @@ func (c skewCase) hotRowHash(join skewedJoin) ([]sparksql.Edit, string, error) {
 			}
 		}
 	}
+	if len(names) == 0 && sel.Expands(join.hot) {
+		// A join's condition takes no *, and an added column would show.
+		if names = c.knownColumns(join); len(names) == 0 {
+			return nil, "", fmt.Errorf("the * on line %d names no column to hash; list the columns", sel.Line())
+		}
+	}
 	if len(names) > 0 {
 		return nil, c.hashOf(names, join.hot.Qualify), nil
 	}
-	if sel.Expands(join.hot) {
-		return nil, "hash(CAST(struct(" + join.hot.Ref() + ".*) AS STRING))", nil
-	}
 	edits, err := join.hot.Nest("SELECT *, " + skewWholeRow + " AS skew_row")
 	return edits, join.hot.Ref() + ".skew_row", err
+}
+
+// knownColumns returns the hot side's columns apart from its keys, from its select list or from the plan.
+func (c skewCase) knownColumns(join skewedJoin) []string {
+	var names []string
+	if query := join.hot.Definition(); query != nil && !query.Renamed {
+		names = spelt(query.Selects[0].Items, sparksql.Item.Name)
+	} else if scan := c.scan(); scan != nil && join.hot.Is(c.table) {
+		names = slices.Sorted(maps.Keys(scan.ColumnTypes))
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" || join.hotKeys[0].Mentions(name) })
 }
 
 // hashOf hashes a few columns, ids first as they vary most.

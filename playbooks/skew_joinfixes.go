@@ -197,8 +197,8 @@ func (c skewCase) saltFix(u userSQL, hot hotKeys) diagnose.Fix {
 		Note:  fmt.Sprintf("Every row of the other side is repeated %d times; with the hot keys known, only theirs would be.", n),
 	}
 	if len(hot.rows) > 0 {
-		fix.Title = fmt.Sprintf("Salt the %s %d ways", count(len(hot.rows), "hot key"), n)
-		fix.Note = "Only the other side's rows with those keys are repeated. It assumes that the key has the same type on both sides."
+		fix.Title = fmt.Sprintf("Salt only the hot keys, %d ways", n)
+		fix.Note = fmt.Sprintf("It takes %s from what you sent, and repeats only their rows of the other side. It assumes that the key has the same type on both sides.", count(len(hot.rows), "key"))
 	}
 	fix = noted(fix, skewRetrySafe)
 	keys, otherKeys := c.fragmentKeys()

@@ -144,7 +144,6 @@ func quotedList(values []string, quote func(string) string) string {
 
 // programLines gives one change in Python and in Scala, under a comment that says where it goes.
 func programLines(stage *spark.Stage, where, python, scala string) []diagnose.Snippet {
-	// PySpark and SQL jobs often record only a frame of the JVM's own.
 	if stage != nil && stage.CallSite != "" && !foreignCallSite.MatchString(stage.CallSite) {
 		where += " (the stage runs from " + stage.CallSite + ")"
 	}

@@ -114,7 +114,7 @@ func narrowed[T any](candidates []T, test func(T) bool) []T {
 func theOne[T interface{ Line() int }](candidates []T, what string) (one T, err error) {
 	switch len(candidates) {
 	case 0:
-		return one, fmt.Errorf("I found no %s in it; it may be inside a view or in DataFrame code", what)
+		return one, fmt.Errorf("I found no %s; it may be inside a view or in DataFrame code", what)
 	case 1:
 		return candidates[0], nil
 	}

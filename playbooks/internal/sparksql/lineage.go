@@ -10,9 +10,14 @@ import (
 var variable = regexp.MustCompile(`\$\{.*?\}|\{\{.*?\}\}|\{.*?\}|\$\w+|%(?:\(\w+\))?s\b`)
 
 // Is reports whether the source names this table of a plan. Either name may
-// lack its database, and a variable stands for any text.
+// lack its database, and a variable stands for any table that the statement
+// does not name in full.
 func (s *Source) Is(table string) bool {
-	return s.Query == nil && SameTable(s.Table, table)
+	return s.Query == nil && SameTable(s.Table, table) && (s.st.spelt[lastPart(s.Table)] || !s.st.spelt[lastPart(table)])
+}
+
+func lastPart(table string) string {
+	return strings.ToLower(table[strings.LastIndexByte(table, '.')+1:])
 }
 
 // SameTable compares a name in the user's text with one in a plan.

@@ -86,7 +86,7 @@ func (s *scope) find(name string) *Query {
 func (st *Statement) startsQuery(i int) bool { return st.keyword(i, "select", "with") }
 
 func (st *Statement) parse() {
-	st.queries = map[Expr]*Query{}
+	st.queries, st.spelt = map[Expr]*Query{}, map[string]bool{}
 	if query := st.query(st.Expr, nil); len(query.Selects) > 0 {
 		st.Query = query
 	}

@@ -35,9 +35,11 @@ type Statement struct {
 	// View says that it defines a view, and so runs nothing.
 	View bool
 
-	region  region
-	code    []token // without spaces, comments and hints
-	hints   []token
+	region region
+	code   []token // without spaces, comments and hints
+	hints  []token
+	// spelt holds the last part of each table name that has no variable there.
+	spelt   map[string]bool
 	queries map[Expr]*Query
 	// partner holds, for each token that opens a bracket or a CASE, the index of
 	// the one that closes it. Other tokens have their own index.

@@ -88,6 +88,9 @@ func (sel *Select) readSource(e Expr, join string, names *scope) {
 	default:
 		source.Table = source.relation.name()
 		source.Query = names.find(source.Table)
+		if source.Query == nil && !st.slice(i-1, i).HasVariable() {
+			st.spelt[lastPart(source.Table)] = true
+		}
 	}
 	i := source.relation.to
 	if i+1 < e.to && st.is(i, "as") {
