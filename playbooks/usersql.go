@@ -1,6 +1,7 @@
 package playbooks
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -51,8 +52,11 @@ func (u userSQL) edit(fix diagnose.Fix, change sqlChange) diagnose.Fix {
 		return noted(fix, "If the job is SQL, send it with `sql` in chat or `--sql FILE` and I will edit it.")
 	}
 	edited, err := u.apply(change)
+	if errors.Is(err, sparksql.ErrNoStatement) {
+		return noted(fix, fmt.Sprintf("Make this change by hand: %v.", err))
+	}
 	if err != nil {
-		fix.Template = fix.SQL != ""
+		fix.Template = fix.Template || fix.SQL != ""
 		return noted(fix, fmt.Sprintf("I did not edit your SQL: %v.", err))
 	}
 	fix.SQL, fix.Diff, fix.Line = edited.Text, edited.Diff, edited.Line

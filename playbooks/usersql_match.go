@@ -89,10 +89,10 @@ func (m statementMatch) score(st *sparksql.Statement) []int {
 		return nil
 	}
 	read := map[string]bool{}
-	for _, sel := range st.Reach() {
+	for _, sel := range st.Selects {
 		for _, source := range sel.Sources {
 			for _, table := range m.reads {
-				if source.Is(table) {
+				if source.Reads(table) {
 					read[table] = true
 				}
 			}

@@ -21,6 +21,7 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 func guideFixes(t *testing.T, answers map[string]string, sql string) []diagnose.Fix {
 	t.Helper()
 	report := playbooks.Analyze(diagnose.Input{SQL: sql, Answers: answers})
+	report.Findings = slices.DeleteFunc(report.Findings, func(f diagnose.Finding) bool { return !slices.Contains(mainPlaybooks, f.Playbook) })
 	if len(report.Findings) != 1 {
 		t.Fatalf("want one finding, got %+v, and not checked %+v", report.Findings, report.NotChecked)
 	}

@@ -13,6 +13,9 @@ const (
 	MaxDepth = 200
 )
 
+// ErrNoStatement is Parse's error for a program of DataFrame code, or one that builds its SQL from pieces.
+var ErrNoStatement = errors.New("the program has no string that holds a whole SQL statement")
+
 // Script is a text that holds SQL statements.
 type Script struct {
 	// Text is the input, with chat's curly quotes and special spaces made plain.
@@ -68,7 +71,7 @@ func Parse(text string) (*Script, error) {
 		}
 	}
 	if len(regions) == 0 {
-		return nil, errors.New("the program has no string that holds a whole SQL statement; paste the statement itself")
+		return nil, ErrNoStatement
 	}
 	script := &Script{Text: text, views: map[string][]*Statement{}}
 	for i, r := range regions {
