@@ -46,7 +46,7 @@ func (r *Run) QueryOf(stage int) *Query {
 	}
 	// From the end: where a command and the query inside it both list a job,
 	// the inner one has the plan.
-	for i := len(r.Queries) - 1; i >= 0; i-- {
+	for i := range slices.Backward(r.Queries) {
 		if slices.Contains(r.Queries[i].Jobs, job.ID) {
 			return &r.Queries[i]
 		}

@@ -101,7 +101,8 @@ type Scan struct {
 	PushedFilters    []string
 	// ColumnTypes maps the data columns read to their SQL types.
 	ColumnTypes map[string]string
-	// Truncated says that Spark cut some of the text above short.
+	// Truncated says that Spark cut the columns or the filters short. A
+	// Location that it cut ends in "...", and can be that of one partition.
 	Truncated bool
 }
 

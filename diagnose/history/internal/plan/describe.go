@@ -101,14 +101,15 @@ var (
 
 func describeJoin(op *spark.Operator, d details, arguments []string) {
 	join := &spark.Join{Strategy: joinStrategy(d.base), Condition: d.get("Join condition"), SkewHandled: strings.Contains(op.Name+d.label, "skew=true")}
-	options := d.label + " " + d.get("Join type")
+	words := []string{d.label, d.get("Join type")}
 	for _, argument := range arguments {
 		if !joinOptions.MatchString(argument) {
 			join.Condition = cmp.Or(join.Condition, argument)
 		} else if !isList(argument) {
-			options += " " + argument
+			words = append(words, argument)
 		}
 	}
+	options := strings.Join(words, " ")
 	if join.Condition == "None" {
 		join.Condition = ""
 	}

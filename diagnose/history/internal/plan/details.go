@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
@@ -81,10 +82,9 @@ func (d details) readBlock(block string) {
 
 // readScanLine reads "parquet db.t[a,b] Key: value, Key: value".
 func (d details) readScanLine(text string) {
-	starts := scanFieldStart.FindAllStringSubmatchIndex(text, -1)
-	for i := len(starts) - 1; i >= 0; i-- {
-		d.fields[text[starts[i][2]:starts[i][3]]] = text[starts[i][1]:]
-		text = text[:starts[i][0]]
+	for _, start := range slices.Backward(scanFieldStart.FindAllStringSubmatchIndex(text, -1)) {
+		d.fields[text[start[2]:start[3]]] = text[start[1]:]
+		text = text[:start[0]]
 	}
 	if title := strings.TrimSpace(d.title); strings.HasPrefix(text, title) {
 		text = text[len(title):]

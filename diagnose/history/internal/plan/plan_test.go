@@ -62,14 +62,14 @@ func render(op *spark.Operator, indent string) string {
 	case op.Write != nil:
 		text += fmt.Sprintf(" %v", *op.Write)
 	}
-	text += "\n"
+	lines := []string{text + "\n"}
 	for _, child := range op.Children {
-		text += render(child, indent+" ")
+		lines = append(lines, render(child, indent+" "))
 	}
 	for _, sub := range op.Subqueries {
-		text += render(sub, indent+" sub:")
+		lines = append(lines, render(sub, indent+" sub:"))
 	}
-	return text
+	return strings.Join(lines, "")
 }
 
 // namesOnly leaves of the nodes what the API has.

@@ -28,7 +28,7 @@ const (
 	// Sizes are after decompression. A thousand stages take about 5 MiB.
 	maxAnswerBytes = 128 << 20
 	maxItemBytes   = 32 << 20
-	maxItems       = 200_000
+	maxItems       = 100_000
 )
 
 // API is one server.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -118,7 +119,7 @@ func (a *API) Find(ctx context.Context, id, attempt string) (spark.App, error) {
 		return spark.App{}, &failure{"That is not an application id. Send an id such as application_1772500000123_0042, or a link to the run.", ErrNotFound}
 	}
 	listed, err := getObject[appJSON](ctx, a, "/applications/"+url.PathEscape(id), nil, quickTimeout)
-	if statusOf(err) == 404 && !errors.Is(err, ErrNotFound) {
+	if statusOf(err) == http.StatusNotFound && !errors.Is(err, ErrNotFound) {
 		// A gateway may have replaced Spark's words with its own page.
 		if _, versionErr := a.Version(ctx); versionErr == nil {
 			err = ErrNotFound

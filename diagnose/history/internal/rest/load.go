@@ -29,7 +29,7 @@ const (
 	progressEvery = 15 * time.Second
 
 	// A load stops asking after so many failures, of which those that show the
-	// whole server to be in trouble count double.
+	// whole server to be in trouble count for more.
 	maxTrouble = 6
 )
 
@@ -142,6 +142,8 @@ func ask[T any](l *loader, send func() (T, error)) (T, error) {
 		return value, err
 	case status == http.StatusInternalServerError, errors.Is(err, errCutOff):
 		l.trouble++
+	case errors.Is(err, errEndless), errors.Is(err, errStalled):
+		l.trouble += maxTrouble / 2
 	default:
 		l.trouble += 2
 	}

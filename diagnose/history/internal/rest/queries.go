@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -32,8 +33,9 @@ type queryJSON struct {
 
 // readQueries lists the SQL executions without their plans, whose size is unbounded.
 func (l *loader) readQueries(ctx context.Context) {
-	// Without a length the server gives the oldest 20.
-	listed, err := list[queryJSON](ctx, l, "/sql", url.Values{"details": {"false"}, "planDescription": {"false"}, "length": {strconv.Itoa(maxItems)}})
+	// Without a length the server gives the oldest 20. This one is past
+	// maxItems, so that too many are refused and never silently cut.
+	listed, err := list[queryJSON](ctx, l, "/sql", url.Values{"details": {"false"}, "planDescription": {"false"}, "length": {strconv.Itoa(2 * maxItems)}})
 	l.noteFailure(spark.PartQueries, "SQL executions", len(listed), err)
 	for _, q := range listed {
 		query := spark.Query{
@@ -91,7 +93,7 @@ func (l *loader) readPlans(ctx context.Context) {
 		single, err := object[queryJSON](ctx, l, fmt.Sprintf("/sql/%d", query.ID), nil)
 		if err == nil {
 			set(&single)
-		} else if lastErr = err; statusOf(err) == 500 {
+		} else if lastErr = err; statusOf(err) == http.StatusInternalServerError {
 			l.trouble = trouble
 		}
 	}

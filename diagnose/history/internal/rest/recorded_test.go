@@ -162,7 +162,7 @@ func checkLabRuns(t *testing.T, api *API) {
 		l := &loader{api: api, run: run, path: "/applications/" + run.App.ID, wait: time.Minute, left: maxRequests, texts: map[string]string{}}
 		sampled := *full
 		sampled.Spread, sampled.Slowest, sampled.FailedTasks = nil, nil, nil
-		equal("sampling error", l.sampleTasks(t.Context(), &sampled, l.sampleRequests(&sampled)), error(nil))
+		equal("sampling error", l.sampleTasks(t.Context(), &sampled, sampleRequests(&sampled)), error(nil))
 		equal("sampled spread", sampled.Spread, full.Spread)
 		equal("sampled failures", sampled.FailedTasks, full.FailedTasks)
 		equal("sampled slowest", sampled.Slowest[:min(3, len(sampled.Slowest))], full.Slowest[:min(3, len(full.Slowest))])

@@ -54,7 +54,7 @@ func (l *loader) readTasks(ctx context.Context) {
 		if cost := taskCost(stage); cost <= min(maxTasksAtOnce, allowance) {
 			allowance -= cost
 			err = l.readStageTasks(ctx, stage)
-		} else if requests := l.sampleRequests(stage); l.canAsk(len(requests)) {
+		} else if requests := sampleRequests(stage); l.canAsk(len(requests)) {
 			err = l.sampleTasks(ctx, stage, requests)
 		} else {
 			continue
@@ -150,7 +150,7 @@ func (l *loader) keep(stage *spark.Stage, tasks []*taskJSON) {
 }
 
 // sampleRequests lists what to ask about a large stage: nil for its quantiles, or a page of tasks.
-func (l *loader) sampleRequests(stage *spark.Stage) []url.Values {
+func sampleRequests(stage *spark.Stage) []url.Values {
 	page := func(status, order string, length int) url.Values {
 		return url.Values{"status": {status}, "sortBy": {order}, "length": {strconv.Itoa(length)}}
 	}
