@@ -146,7 +146,9 @@ func (a *application) run() *spark.Run {
 		run.Stages = append(run.Stages, a.stages[key].summary(a.latest))
 	}
 	for _, id := range slices.Sorted(maps.Keys(a.queries)) {
-		run.Queries = append(run.Queries, a.querySummary(a.queries[id]))
+		if q := a.queries[id]; q.known {
+			run.Queries = append(run.Queries, a.querySummary(q))
+		}
 	}
 	linkUnfinished(run)
 	for _, id := range slices.Sorted(maps.Keys(a.cached)) {

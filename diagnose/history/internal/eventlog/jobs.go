@@ -32,9 +32,7 @@ func (e *jobStart) apply(a *application) {
 	}}
 	a.jobs[e.ID] = j
 	if id, err := strconv.Atoi(e.Properties["spark.sql.execution.id"]); err == nil {
-		j.query = a.queries[id]
-	}
-	if j.query != nil {
+		j.query = a.query(id)
 		a.addJob(j.query, e)
 	}
 	last := -1

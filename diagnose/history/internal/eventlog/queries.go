@@ -10,7 +10,8 @@ import (
 type query struct {
 	spark.Query
 	runningJobs int
-	ended       bool
+	// known is unset while nothing but its id was seen.
+	known, ended bool
 	// verdictLogged says that the end event tells success from failure, as it
 	// does since Spark 3.4.
 	verdictLogged bool
@@ -33,16 +34,21 @@ type queryStart struct {
 	Settings    map[string]string `json:"modifiedConfigs"`
 }
 
+// query returns the query with that id, adding it when it is first named. On
+// Databricks a job can be logged before its query.
+func (a *application) query(id int) *query {
+	if a.queries[id] == nil {
+		a.queries[id] = &query{Query: spark.Query{ID: id}}
+	}
+	return a.queries[id]
+}
+
 func (e *queryStart) apply(a *application) {
-	a.queries[e.ID] = &query{
-		Query: spark.Query{
-			ID:          e.ID,
-			Description: a.text(e.Description),
-			Submitted:   a.at(e.Time),
-			Settings:    a.maskSettings(e.Settings),
-		},
-		settingsLogged: e.Settings != nil,
-		firstPlan:      &e.planEvent,
+	q := a.query(e.ID)
+	q.known, q.firstPlan = true, &e.planEvent
+	q.Description, q.Submitted = a.text(e.Description), a.at(e.Time)
+	if e.Settings != nil {
+		q.settingsLogged, q.Settings = true, a.maskSettings(e.Settings)
 	}
 }
 
@@ -92,18 +98,14 @@ type queryEnd struct {
 }
 
 func (e *queryEnd) apply(a *application) {
-	q := a.queries[e.ID]
-	if q == nil {
-		if e.Error == nil || *e.Error == "" {
-			return
-		}
-		// A query that fails while it is planned logs an end and no start.
-		q = &query{Query: spark.Query{ID: e.ID, Submitted: a.at(e.Time)}}
-		a.queries[e.ID] = q
-	}
+	q := a.query(e.ID)
 	q.ended, q.Completed = true, a.at(e.Time)
 	if e.Error != nil {
 		q.verdictLogged, q.Error = true, a.text(*e.Error)
+	}
+	if !q.known && q.Error != "" {
+		// A query that fails while it is planned logs an end and no start.
+		q.known, q.Submitted = true, q.Completed
 	}
 	a.settleIfOver(q)
 }

@@ -139,6 +139,7 @@ func TestQueryStatus(t *testing.T) {
 		"no end":                       {[]string{start}, spark.Running, ""},
 		"failed job, old Spark":        {[]string{start, job, end + "}"}, spark.Failed, ""},
 		"job cancelled by AQE":         {[]string{start, job, end + `,"errorMessage":""}`}, spark.Succeeded, ""},
+		"job logged first":             {[]string{job, start, end + "}"}, spark.Failed, ""},
 		"error without a job":          {[]string{start, end + `,"errorMessage":"exists"}`}, spark.Failed, "exists"},
 		"failed before it could start": {[]string{end + `,"errorMessage":"bad cast"}`}, spark.Failed, "bad cast"},
 	} {

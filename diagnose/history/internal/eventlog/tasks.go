@@ -131,8 +131,10 @@ func (a *application) keepIfSlow(s *stage, e *taskEvent, m *spark.Metrics) {
 		s.Slowest = make([]spark.Task, 0, min(max(s.Tasks, 1), spark.KeptTasks))
 	}
 	at := len(s.Slowest)
-	for at > 0 && s.Slowest[at-1].Metrics.RunTime < m.RunTime {
-		at--
+	for ; at > 0; at-- {
+		if above := &s.Slowest[at-1]; cmp.Or(cmp.Compare(m.RunTime, above.Metrics.RunTime), cmp.Compare(above.ID, e.Info.ID)) <= 0 {
+			break
+		}
 	}
 	if at < spark.KeptTasks {
 		s.Slowest = insertWithin(s.Slowest, at, a.task(e, m), spark.KeptTasks)
