@@ -9,6 +9,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/sparkdiag/sparkdiag/diagnose/history/internal/plan"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 )
 
 type planEvent struct {
@@ -69,8 +70,10 @@ func (a *application) settle(q *query) {
 	if final != nil && final.Root != nil {
 		// Build masks and copies the little text that it keeps.
 		q.Plan = plan.Build(a.planNode(q, final.Root), final.Text)
+		// Only tasks that succeed report operator metrics, so a stage without one must be inferred.
+		plan.Link(q.Plan, slices.DeleteFunc(q.stages, func(s *spark.Stage) bool { return s.TasksDone > 0 }))
 	}
-	q.settled, q.firstPlan, q.lastUpdate, q.accumulators = true, nil, nil, nil
+	q.settled, q.firstPlan, q.lastUpdate, q.stages, q.accumulators = true, nil, nil, nil, nil
 }
 
 func (a *application) planNode(q *query, info *planInfo) *plan.Node {

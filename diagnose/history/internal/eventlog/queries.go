@@ -23,6 +23,7 @@ type query struct {
 	settled      bool
 	firstPlan    *planEvent
 	lastUpdate   []byte
+	stages       []*spark.Stage
 	accumulators map[int64]*accumulator
 }
 

@@ -110,6 +110,9 @@ func (e *stageSubmitted) apply(a *application) {
 	s := a.stage(&e.Info)
 	s.Status, s.Tasks = spark.Running, e.Info.Tasks
 	s.Submitted, s.Description = a.at(e.Info.Submitted), a.text(e.Properties.Description)
+	if q := s.lineage.query; q != nil && !q.settled {
+		q.stages = append(q.stages, &s.Stage)
+	}
 	for i := range e.Info.RDDs {
 		a.notePersisted(&e.Info.RDDs[i])
 	}
