@@ -86,9 +86,15 @@ func (e *driverUpdates) apply(a *application) {
 	if q == nil || q.settled {
 		return
 	}
+	// One event holds a metric's whole value, perhaps as one entry for each
+	// partition. A later event states it afresh.
 	for _, update := range e.Updates {
-		// The driver posts a metric's whole value, and may post it again.
-		q.accumulator(update[0]).driver = number{update[1], update[1] >= 0}
+		q.accumulator(update[0]).driver = number{}
+	}
+	for _, update := range e.Updates {
+		if total := &q.accumulator(update[0]).driver; update[1] >= 0 {
+			*total = number{total.value + update[1], true}
+		}
 	}
 }
 

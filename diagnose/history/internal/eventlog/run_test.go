@@ -124,6 +124,14 @@ func TestRecomputedRowsCountOnce(t *testing.T) {
 	same(t, "settings before Spark 3.3", run.Queries[0].Settings, map[string]string{"spark.sql.b": "2"})
 }
 
+func TestDriverMetricWithAnEntryForEachPartition(t *testing.T) {
+	posted := `{"Event":"` + sqlEvents + `DriverAccumUpdates","executionId":0,"accumUpdates":[[7,10],[7,-1],[7,32]]}`
+	run := read(t, handLog(
+		`{"Event":"`+sqlEvents+`SQLExecutionStart","executionId":0,"sparkPlanInfo":{"nodeName":"Range","metrics":[{"name":"size","accumulatorId":7,"metricType":"size"}]}}`,
+		posted, posted))
+	same(t, "size", run.Queries[0].Plan.Metrics["size"], int64(42))
+}
+
 func TestQueryStatus(t *testing.T) {
 	const (
 		start = `{"Event":"` + sqlEvents + `SQLExecutionStart","executionId":0,"time":2000}`
