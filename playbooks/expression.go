@@ -20,7 +20,7 @@ func operands(expression, connective string) []string {
 	var split func(from, to int)
 	split = func(from, to int) {
 		start, end := from, to
-		for start < end && closers[start] == end-1 {
+		for start+1 < end && closers[start] == end-1 {
 			start, end = start+1, end-1
 		}
 		for i := start; i < end; i++ {
@@ -59,7 +59,7 @@ func closingBrackets(text string) []int {
 // listItems splits a comma-separated list, leaving the commas inside brackets.
 func listItems(list string) []string {
 	closers := closingBrackets(list)
-	if list != "" && closers[0] == len(list)-1 && list[0] == '[' {
+	if len(list) > 1 && closers[0] == len(list)-1 && list[0] == '[' {
 		return listItems(list[1 : len(list)-1])
 	}
 	var items []string

@@ -22,7 +22,7 @@ func TestOperands(t *testing.T) {
 
 // A plan prints literals without quotes, so any text can stand in an expression.
 func FuzzPlanExpressions(f *testing.F) {
-	for _, seed := range []string{"((dt IN (a,b) AND (x = :-))) OR (y = [))", "(dt >= )", "[a AS b, f(c, d) AS dt]", "( AND )", "dt INSET ", "StartsWith(dt, 2024-13-45)"} {
+	for _, seed := range []string{"((dt IN (a,b) AND (x = :-))) OR (y = [))", "(dt >= )", "[a AS b, f(c, d) AS dt]", "( AND )", "x", "[", "dt INSET ", "StartsWith(dt, 2024-13-45)"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
