@@ -3,7 +3,6 @@ package playbooks
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -148,20 +147,15 @@ func figureChanges(before, after []diagnose.Figure) []diagnose.Change {
 	return changes
 }
 
-// spareMemory gives the memory settings that can come down now that a fault is gone.
+// spareMemory gives the heap that will do now that a fault is gone.
 func spareMemory(run *spark.Run, report diagnose.Report) []diagnose.Change {
-	var changes []diagnose.Change
+	const key = "spark.executor.memory"
 	for _, f := range report.Findings {
-		if f.Playbook != "oversized-memory" || len(f.Fixes) == 0 {
-			continue
-		}
-		for _, key := range slices.Sorted(maps.Keys(f.Fixes[0].Settings)) {
-			changes = append(changes, diagnose.Change{
-				What: "Memory to give back, " + code(key), Before: cmp.Or(run.Settings[key], unsetValue), After: f.Fixes[0].Settings[key],
-			})
+		if f.Playbook == "oversized-memory" && len(f.Fixes) > 0 && f.Fixes[0].Settings[key] != "" {
+			return []diagnose.Change{{What: "Memory to give back, " + code(key), Before: run.Settings[key], After: f.Fixes[0].Settings[key]}}
 		}
 	}
-	return changes
+	return nil
 }
 
 func verdict(in diagnose.Input, c *diagnose.Comparison, rootFixed bool, shifts []timeShift) string {
@@ -184,6 +178,9 @@ func verdict(in diagnose.Input, c *diagnose.Comparison, rootFixed bool, shifts [
 	}
 	slower := !baselineFailed && muchSlower(in, took, usual)
 	switch {
+	case rootFixed && !slower && slices.Contains([]string{stragglerID, "executor-lost"}, c.Fixed[0].Playbook):
+		// A bad machine goes away without any fix.
+		return fmt.Sprintf("The %s finding did not come back, and it %s.", code(c.Fixed[0].Playbook), timing)
 	case rootFixed && !slower:
 		return fmt.Sprintf("The fix worked: the %s finding is gone, and it %s.", code(c.Fixed[0].Playbook), timing)
 	case rootFixed:

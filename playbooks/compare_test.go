@@ -50,6 +50,26 @@ func TestEveryLabFixIsSaidToHaveWorked(t *testing.T) {
 	}
 }
 
+// The lab's executors are too small to give anything back, so this enlarges them.
+func TestAFixFreesTheMemoryThatWasAddedForIt(t *testing.T) {
+	fixed := labRun(t, "order_settle_v2")
+	fixed.Settings["spark.executor.memory"] = "64g"
+	fixed.Settings["spark.executor.metrics.pollingInterval"] = "1000"
+	for i := range fixed.Executors {
+		fixed.Executors[i].Peak.Heap = 10 * gib
+	}
+	c := compared(t, fixed, labRun(t, "order_settle")).Comparison
+	if got := changeOf(c.Fixed[0].Figures, "Memory to give back"); got != "64g → 16g" {
+		t.Errorf("%s, in %+v", got, c.Fixed[0].Figures)
+	}
+}
+
+func TestASlowMachineThatWentAwayIsNoFix(t *testing.T) {
+	if c := compared(t, labRun(t, "province_shops"), labRun(t, "route_scores")).Comparison; !strings.Contains(c.Verdict, "did not come back") {
+		t.Errorf("verdict: %s", c.Verdict)
+	}
+}
+
 func TestAFaultIsGoneOnlyWhenTheRunCouldHaveShownIt(t *testing.T) {
 	faulty := labRun(t, "order_settle")
 	again := compared(t, labRun(t, "order_settle"), faulty).Comparison
