@@ -1,0 +1,130 @@
+package view
+
+import (
+	"bytes"
+	"flag"
+	"image/png"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
+	"github.com/sparkdiag/sparkdiag/bot/internal/console"
+	"github.com/sparkdiag/sparkdiag/bot/internal/demo"
+	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/history"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+	"github.com/sparkdiag/sparkdiag/playbooks"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+// fullReport is built by hand, to have every part of a report at once.
+var fullReport = diagnose.Report{
+	App: diagnose.App{
+		ID: "application_1_0588", Attempt: "2", Attempts: 2, Name: "orders\nnightly", SparkVersion: "3.5.1",
+		Outcome: spark.OutcomeFailed, Inferred: "job 3 failed", Start: time.Date(2026, 3, 4, 2, 0, 0, 0, time.UTC), Duration: 47 * time.Minute,
+	},
+	Source: spark.SourceAPI, SourceNote: "The log was refused.",
+	Findings: []diagnose.Finding{
+		{
+			Playbook: "skew", Severity: diagnose.Critical, Confidence: diagnose.Likely, Title: "Skew on `shop`", CallSite: "save at job.py:9",
+			Evidence: []string{"One task read 11 GiB.", "A log said `odd."}, Verify: "Max is near the median.",
+			Links: []diagnose.Link{{Label: "Stage 14", URL: "http://ui/stage"}, {Label: "SQL 2", URL: "http://ui/sql"}},
+			Fixes: []diagnose.Fix{
+				{Title: "Drop NULL keys", Note: "They match nothing.", SQL: "SELECT 1", Diff: "- a\n+ b", Line: 4, ChangesResults: true},
+				{Title: "Salt it", SQL: "SELECT <key>", Template: true, Snippets: []diagnose.Snippet{{Language: "python", Code: "df.salt()"}}},
+			},
+		},
+		{Playbook: "spill", Severity: diagnose.Warning, Confidence: diagnose.Confirmed, Title: "It spilled", CausedBy: "skew"},
+		{
+			Playbook: "oom", Severity: diagnose.Critical, Confidence: diagnose.Confirmed, Title: "YARN killed 6 executors", CausedBy: "skew",
+			Failure: &diagnose.Failure{Class: "container-memory-kill"},
+			Fixes:   []diagnose.Fix{{Title: "Raise the overhead", Stopgap: true, Settings: map[string]string{"b": "2", "a": "1"}}},
+		},
+		{Playbook: "config", Severity: diagnose.Info, Title: "Kryo is off", Fixes: []diagnose.Fix{{Title: "Switch it on"}}},
+	},
+	Gaps:       []spark.Gap{{Reason: "No executors."}},
+	NotChecked: []diagnose.NotChecked{{Playbook: "gc", Reason: "No executors."}, {Playbook: "cache", Reason: "No executors."}, {Playbook: "regression", Reason: "No baseline."}},
+	Rerun:      "A plain rerun will fail.", Write: "No write had begun.",
+}
+
+func TestGoldenReport(t *testing.T) {
+	d := triage.Diagnosis{Run: &spark.Run{}, Report: fullReport, Ref: "application_1_0588/2"}
+	var got strings.Builder
+	for _, m := range append(append([]chat.Message{Summary(d)}, Details(d)...), OtherFixes(fullReport.Findings[0])...) {
+		got.WriteString(console.Markdown(m))
+		for _, button := range m.Buttons {
+			if button.Command != "" {
+				got.WriteString("(" + button.Label + " → " + button.Command + ")\n")
+			}
+		}
+		got.WriteString("\n---\n")
+	}
+	path := filepath.Join("testdata", "report.md")
+	if *update {
+		if err := os.WriteFile(path, []byte(got.String()), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(path)
+	if diff := cmp.Diff(string(want), got.String()); err != nil || diff != "" {
+		t.Errorf("error %v, text (-want +got):\n%s", err, diff)
+	}
+}
+
+func TestEveryLabRunFitsAPhone(t *testing.T) {
+	lab, err := demo.OpenFolder(t.Context(), filepath.Join("..", "..", "..", "playbooks", "lab", "events"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	apps, _ := lab.List(t.Context(), history.Filter{})
+	charts := 0
+	for _, app := range apps {
+		run, _ := lab.Load(t.Context(), app, history.Options{})
+		d := triage.Diagnosis{Run: run, Report: playbooks.Analyze(diagnose.Input{Run: run}), Ref: app.ID}
+		if text := console.Text(chat.Message{Blocks: Summary(d).Blocks}); strings.Count(text, "\n") > 8 || len(text) > 1400 {
+			t.Errorf("the summary of %s is too long:\n%s", app.ID, text)
+		}
+		for _, m := range Details(d) {
+			for _, block := range m.Blocks {
+				if image, ok := block.(chat.Image); ok {
+					charts++
+					if size, err := png.DecodeConfig(bytes.NewReader(image.PNG)); err != nil || size.Height > size.Width {
+						t.Errorf("a chart of %s is %+v: %v", app.ID, size, err)
+					}
+				}
+			}
+		}
+	}
+	if charts < len(apps)/2 {
+		t.Errorf("%d charts for %d runs", charts, len(apps))
+	}
+}
+
+func TestMissingDataIsNeverCalledHealthy(t *testing.T) {
+	for want, report := range map[string]diagnose.Report{
+		"Cannot tell why":      {App: diagnose.App{Outcome: spark.OutcomeFailed}},
+		"in what was recorded": {App: diagnose.App{Outcome: spark.OutcomeUnknown}},
+		"in what I could read": {App: diagnose.App{Outcome: spark.OutcomeSucceeded}, Gaps: []spark.Gap{{}}},
+		"so far":               {App: diagnose.App{Outcome: spark.OutcomeRunning}},
+	} {
+		if got := console.Text(Summary(triage.Diagnosis{Report: report})); !strings.Contains(got, want) {
+			t.Errorf("want %q in:\n%s", want, got)
+		}
+	}
+}
+
+func TestEveryPlaybookPageShows(t *testing.T) {
+	for _, p := range playbooks.All() {
+		m, err := Playbooks(playbooks.All(), p.ID)
+		if text := console.Text(m); err != nil || len(text) < len(p.Page)*3/4 || strings.Contains(text, "\n#") || strings.Contains(text, "](") {
+			t.Errorf("%s: %v\n%s", p.ID, err, text)
+		}
+	}
+}
