@@ -114,7 +114,7 @@ func TestLogTextPingsNobodyAndShowsNoSecret(t *testing.T) {
 			t.Errorf("the answer to a direct message is %+v", post)
 		}
 		fake.Slash(fake.User(1), fake.Channel(1), "member_carrier_sync")
-		fake.WaitFor("member_carrier_sync failed")
+		fake.WaitFor("no carrier for number")
 		fake.Slash(fake.User(1), fake.Channel(1), "recent")
 		fake.WaitFor("The latest runs")
 		stop()

@@ -30,6 +30,7 @@ type AskKind string
 const (
 	AskChoice   AskKind = "choice"
 	AskText     AskKind = "text"
+	AskNames    AskKind = "names"
 	AskSQL      AskKind = "sql"
 	AskCount    AskKind = "count"
 	AskBytes    AskKind = "bytes"
@@ -40,6 +41,11 @@ const (
 func (a Ask) Accepts(reply string) error {
 	switch a.Kind {
 	case AskText, AskSQL:
+		return nil
+	case AskNames:
+		if !namesReply.MatchString(strings.TrimSpace(reply)) {
+			return errors.New("reply with the names alone, such as dw.events dt")
+		}
 		return nil
 	case AskChoice:
 		if a.Choice(reply) == "" {
@@ -79,6 +85,7 @@ func (a Ask) Figure(reply string) (int64, error) {
 const number = `(\d{1,3}(?:,\d{3})+|\d+)(\.\d+)?`
 
 var (
+	namesReply   = regexp.MustCompile("^(?:[`\"'“‘(]*[\\pL_][\\pL\\d_.`-]*[`\"'”’):!]*[\\s\\p{Zs},;]*){1,12}$")
 	countReply   = regexp.MustCompile(`^` + number + ` ?(k|thousand|m|million|b|bn|billion)?(?: (?:tasks?|rows?|records?|partitions?|files?|cores?|executors?))?$`)
 	bytesReply   = regexp.MustCompile(`^(` + number + ` ?(?:[kmgtp]i?b?|b))(?: ?/.*)?$`)
 	durationPart = regexp.MustCompile(`^` + number + ` ?(ms|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) ?`)

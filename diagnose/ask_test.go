@@ -41,11 +41,20 @@ func TestAmbiguousFiguresAreRefused(t *testing.T) {
 		AskDuration: {"", "5", "1h 5", "1:05", "999999999999 h"},
 		AskCount:    {"", "1,4", "22 GB", "-1", "99999999999999999999"},
 		AskChoice:   {"maybe"},
+		AskNames:    {"", "20 GB", "dw.events 180", "???"},
 	} {
 		for _, reply := range replies {
 			if (Ask{Kind: kind, Choices: []string{"Yes", "No"}}).Accepts(reply) == nil {
 				t.Errorf("%s accepted %q", kind, reply)
 			}
+		}
+	}
+}
+
+func TestNamesAsPeopleTypeThem(t *testing.T) {
+	for _, reply := range []string{"none", "dw.events dt", "`dw`.`events`, dt, hour\r\n", "“dw.events” (dt)", "dw.events partitioned by dt.", "订单 日期"} {
+		if err := (Ask{Kind: AskNames}).Accepts(reply); err != nil {
+			t.Errorf("%q: %v", reply, err)
 		}
 	}
 }

@@ -92,7 +92,7 @@ func pruningByHand(in diagnose.Input) diagnose.Result {
 		Prompt: "What is the largest Input of any stage? For example 1436.2 GiB."})
 
 	var c pruningCase
-	reply := t.text(in, pruningTableQuestion, diagnose.Ask{Key: "partitioned_table", Kind: diagnose.AskText,
+	reply := t.text(in, pruningTableQuestion, diagnose.Ask{Key: "partitioned_table", Kind: diagnose.AskNames,
 		Prompt: "Which table is it, and what is its partition column? For example: dw.events dt. Reply \"none\" if it has no partitions."})
 	if containsFold([]string{"none", "no", "not partitioned"}, strings.Trim(reply, " .!\"")) {
 		t.overrule(pruningTableQuestion)

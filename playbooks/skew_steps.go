@@ -105,7 +105,7 @@ func skewByHand(in diagnose.Input) diagnose.Result {
 	c.weigh(load)
 	c.cause, _ = choose(t, in, skewKeyQuestion, "skew_cause", "What does the stage do?", skewCauses)
 	if c.cause != skewRDD && c.cause != skewInput {
-		c.table, c.columns = namesInReply(t.text(in, skewColumnsQuestion, diagnose.Ask{Key: "skew_key", Kind: diagnose.AskText,
+		c.table, c.columns = namesInReply(t.text(in, skewColumnsQuestion, diagnose.Ask{Key: "skew_key", Kind: diagnose.AskNames,
 			Prompt: "Which is the large table, and which column is the key? For example: dw.orders shop_id"}))
 		c.keys = c.columns
 	}

@@ -38,7 +38,8 @@ var sampleReplies = map[diagnose.AskKind][]string{
 	diagnose.AskDuration: {"1h 5m", "40 s"},
 	diagnose.AskCount:    {"2", "1,200"},
 	diagnose.AskSQL:      {"SELECT * FROM dw.events WHERE dt IN (SELECT dt FROM changed)"},
-	diagnose.AskText:     {"dw.events dt", "java.lang.OutOfMemoryError: Java heap space"},
+	diagnose.AskNames:    {"dw.events dt", "none"},
+	diagnose.AskText:     {"NULL, unknown", "java.lang.OutOfMemoryError: Java heap space"},
 }
 
 // explorer takes every choice and every sample reply from every screen.

@@ -22,7 +22,7 @@ func Details(d triage.Diagnosis) []chat.Message {
 			drawn = append(drawn, f.Chart)
 		}
 		messages = append(messages, m)
-		if len(f.Fixes) > 0 {
+		if hasOwnFix(f) {
 			messages = append(messages, Remedy(d.Ref, f))
 		}
 	}
@@ -42,7 +42,10 @@ func Whole(d triage.Diagnosis) []chat.Message {
 	messages[0].Buttons = nil
 	for i, f := range d.Faults() {
 		messages = append(messages, finding(i, f))
-		messages = append(messages, Fixes(f.Fixes)...)
+		if !hasOwnFix(f) {
+			continue
+		}
+		messages = append(messages, allFixes(f.Fixes)...)
 		if f.Verify != "" {
 			messages = append(messages, chat.Message{Blocks: []chat.Block{verify(f)}})
 		}
@@ -54,6 +57,13 @@ func Whole(d triage.Diagnosis) []chat.Message {
 		messages = append(messages, Comparison(d))
 	}
 	return messages
+}
+
+// hasOwnFix is false for an effect that only points back at its cause.
+func hasOwnFix(f diagnose.Finding) bool {
+	return slices.ContainsFunc(f.Fixes, func(fix diagnose.Fix) bool {
+		return f.CausedBy == "" || fix.Note != "" || fix.SQL != "" || len(fix.Settings)+len(fix.Snippets) > 0
+	})
 }
 
 func finding(index int, f diagnose.Finding) chat.Message {

@@ -58,8 +58,8 @@ func OtherFixes(f diagnose.Finding) []chat.Message {
 	return messages
 }
 
-// Fixes shows alternatives, best first, a message each.
-func Fixes(fixes []diagnose.Fix) []chat.Message {
+// allFixes shows alternatives, best first, a message each.
+func allFixes(fixes []diagnose.Fix) []chat.Message {
 	var messages []chat.Message
 	for i, fix := range fixes {
 		label := fixLabel(fix)
