@@ -101,16 +101,21 @@ func skewFixes(in diagnose.Input, c skewCase) []diagnose.Fix {
 	case skewRange:
 		fixes = append(fixes, c.tieBreakFix(u))
 	case skewInput:
-		spread := noted(spreadRead(c.stage, c.table, c.format(), c.tasks), "The reading itself stays uneven.")
+		source, format := c.table, ""
+		if c.operator != nil && c.operator.Scan != nil && !c.operator.Scan.Truncated && !strings.Contains(c.operator.Scan.Location, ",") {
+			source, format = cmp.Or(c.table, c.operator.Scan.Location), c.operator.Scan.Format
+		}
+		spread := noted(spreadRead(c.stage, source, format, c.tasks), "The reading itself stays uneven.")
 		return readyFirst([]diagnose.Fix{u.edit(spread, spreadTable(c.table, fmt.Sprintf("REPARTITION(%d)", c.tasks))), {
 			Title: "Have the producer write files or partitions of even size",
 			Note:  "One task must read the whole of a gzip file, a row group, a JDBC range or a Kafka partition.",
 		}})
 	}
-	if len(hot.rows) == 0 {
+	// The query comes last, as it cures nothing.
+	if fixes = readyFirst(fixes); len(hot.rows) == 0 || len(fixes) == 0 {
 		fixes = append(fixes, c.keyQueryFix(hot))
 	}
-	return readyFirst(fixes)
+	return fixes
 }
 
 func (c skewCase) keyQueryFix(hot hotKeys) diagnose.Fix {

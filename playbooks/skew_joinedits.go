@@ -198,11 +198,18 @@ func (c skewCase) knownColumns(join skewedJoin) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" || join.hotKeys[0].Mentions(name) })
 }
 
-// hashOf hashes a few columns, ids first as they vary most.
+// idsFirst puts in front the columns that are likely to vary most.
+func idsFirst(names []string) []string {
+	rank := func(name string) int {
+		return oneIf(strings.HasSuffix(strings.ToLower(name), "id")) + oneIf(strings.EqualFold(name, "id"))
+	}
+	return slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return rank(b) - rank(a) })
+}
+
+// hashOf hashes a few of the columns.
 func (c skewCase) hashOf(names []string, spell func(string) string) string {
 	const most = 4
-	isID := func(name string) int { return oneIf(strings.HasSuffix(strings.ToLower(name), "id")) }
-	names = slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return isID(b) - isID(a) })
+	names = idsFirst(names)
 	scan := c.scan()
 	return "hash(" + quotedList(names[:min(len(names), most)], func(name string) string {
 		if scan != nil && scan.ColumnTypes[name] != "" && !strings.Contains(scan.ColumnTypes[name], "map<") && scan.ColumnTypes[name] != "variant" {

@@ -3,11 +3,13 @@ package playbooks
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 	"github.com/sparkdiag/sparkdiag/playbooks/internal/sparksql"
 )
 
@@ -60,17 +62,15 @@ func (c skewCase) tieBreaker(sel *sparksql.Select) string {
 			}
 		}
 	}
-	if c.operator != nil && len(names) <= len(c.columns) {
-		for _, name := range c.operator.Output {
-			if types[name] != "" && (sel == nil || sel.Outputs(name)) {
-				names = append(names, name)
-			}
-		}
+	// The table's own columns are still there if nothing regrouped its rows, and a * passes them on.
+	if len(names) <= len(c.columns) && c.operator != nil && (sel == nil || len(sel.Sources) == 1 && sel.Sources[0].Is(c.table) && sel.Expands(sel.Sources[0])) &&
+		!slices.ContainsFunc(slices.Collect(c.operator.All()), func(op *spark.Operator) bool { return op.Kind == spark.KindAggregate || op.Kind == spark.KindJoin }) {
+		names = append(names, slices.Sorted(maps.Keys(types))...)
 	}
 	names = slices.DeleteFunc(names, func(name string) bool {
 		return slices.ContainsFunc(c.columns, func(key string) bool { return strings.EqualFold(key, name) }) || strings.Contains(types[name], "<")
 	})
-	return cmp.Or(narrowed(names, func(name string) bool { return strings.HasSuffix(strings.ToLower(name), "id") })...)
+	return cmp.Or(idsFirst(names)...)
 }
 
 // spreadRanges edits the hint, DISTRIBUTE BY or ORDER BY that shuffles by the keys.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 	"github.com/sparkdiag/sparkdiag/playbooks"
 )
 
@@ -108,4 +109,31 @@ func TestTheStatementIsPickedFromAScript(t *testing.T) {
 	if fix.Diff == "" || !strings.Contains(fix.Note, "I did not use your text: the quote that opens on line 1") {
 		t.Errorf("unreadable SQL should leave the recorded statement's edit, got %+v", fix)
 	}
+}
+
+// The job has one uneven query after another, all in DataFrame and RDD code.
+func TestSkewFixesWithoutSQL(t *testing.T) {
+	var out strings.Builder
+	whole := readLog(t, "events/"+readCase(t, "skew_shapes").AppID+".zstd")
+	for _, name := range []string{"null keys", "right side", "aggregate", "repartition", "range", "input", "rdd"} {
+		run := *whole
+		run.Stages = slices.DeleteFunc(slices.Clone(run.Stages), func(s spark.Stage) bool {
+			job := whole.JobOf(s.ID)
+			return job == nil || job.Description != name
+		})
+		report := playbooks.Analyze(diagnose.Input{Run: &run, Tuning: []diagnose.Tuning{{Playbook: "skew", Thresholds: map[string]float64{"min_stage_seconds": 1}}}})
+		i := slices.IndexFunc(report.Findings, func(f diagnose.Finding) bool { return f.Playbook == "skew" })
+		if i < 0 {
+			t.Errorf("%s: no finding", name)
+			continue
+		}
+		fmt.Fprintf(&out, "\n# %s\n", name)
+		for _, fix := range report.Findings[i].Fixes {
+			fmt.Fprintf(&out, "## %s (template: %t) %v\n%s\n", fix.Title, fix.Template, fix.Settings, fix.SQL)
+			if len(fix.Snippets) > 0 {
+				fmt.Fprintln(&out, fix.Snippets[0].Code)
+			}
+		}
+	}
+	checkGolden(t, "testdata/skew_shapes.golden", out.String())
 }
