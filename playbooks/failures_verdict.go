@@ -22,12 +22,12 @@ func addFailureVerdicts(in diagnose.Input, report *diagnose.Report) {
 	}
 	report.Rerun = report.Findings[i].Failure.Rerun
 	if in.Run != nil {
-		report.Write = writeVerdict(in.Run)
+		report.Write, report.MayHaveWritten = writeVerdict(in.Run)
 	}
 }
 
 // writeVerdict goes by the plans where there are any, and by the stages' output for RDD jobs.
-func writeVerdict(run *spark.Run) string {
+func writeVerdict(run *spark.Run) (verdict string, mayHaveWritten bool) {
 	var done []string
 	var unfinished *spark.Operator
 	var itsQuery *spark.Query
@@ -45,13 +45,14 @@ func writeVerdict(run *spark.Run) string {
 	}
 	var sentences []string
 	if unfinished != nil {
-		sentences = append(sentences, unfinishedWrite(run, itsQuery, unfinished))
+		verdict, mayHaveWritten = unfinishedWrite(run, itsQuery, unfinished)
+		sentences = append(sentences, verdict)
 	}
 	if len(done) > 0 {
 		sentences = append(sentences, fmt.Sprintf("Earlier statements had already written to %s, and a rerun repeats them.", shortList(done)))
 	}
 	if len(sentences) > 0 {
-		return strings.Join(sentences, " ")
+		return strings.Join(sentences, " "), mayHaveWritten || len(done) > 0
 	}
 	var rows, bytes int64
 	for i := range run.Stages {
@@ -59,28 +60,28 @@ func writeVerdict(run *spark.Run) string {
 	}
 	switch {
 	case rows > 0 || bytes > 0:
-		return fmt.Sprintf("Tasks had written %s (%s): check the target before a rerun.", count(rows, "row"), size(bytes))
+		return fmt.Sprintf("Tasks had written %s (%s): check the target before a rerun.", count(rows, "row"), size(bytes)), true
 	case slices.ContainsFunc(run.Queries, func(q spark.Query) bool { return q.Plan == nil && len(q.Jobs) > 0 }),
 		slices.ContainsFunc(run.Gaps, func(g spark.Gap) bool { return g.Whole && (g.Part == spark.PartQueries || g.Part == spark.PartStages) }):
-		return "I cannot tell whether a write had begun."
+		return "I cannot tell whether a write had begun.", true
 	}
-	return "Spark recorded no write. It would not see one that the job's own code made."
+	return "Spark recorded no write. It would not see one that the job's own code made.", false
 }
 
-func unfinishedWrite(run *spark.Run, q *spark.Query, op *spark.Operator) string {
+func unfinishedWrite(run *spark.Run, q *spark.Query, op *spark.Operator) (verdict string, mayHaveWritten bool) {
 	target := "its target"
 	if name := cmp.Or(op.Write.Table, op.Write.Location); name != "" {
 		target = code(name)
 	}
 	switch begun, known := writeBegun(run, q, op); {
 	case begun:
-		return "The write to " + target + " had begun: check what is there before a rerun."
+		return "The write to " + target + " had begun: check what is there before a rerun.", true
 	case !known:
-		return "The failed statement writes to " + target + ", and I cannot tell whether the write had begun: check it before a rerun."
+		return "The failed statement writes to " + target + ", and I cannot tell whether the write had begun: check it before a rerun.", true
 	case op.Write.Overwrite:
-		return "No task had begun to write to " + target + ", but an overwrite can clear it first: check what is there."
+		return "No task had begun to write to " + target + ", but an overwrite can clear it first: check what is there.", true
 	}
-	return "The write to " + target + " had not begun."
+	return "The write to " + target + " had not begun.", false
 }
 
 func writeBegun(run *spark.Run, q *spark.Query, op *spark.Operator) (begun, known bool) {

@@ -106,16 +106,16 @@ func (u *update) plan(t *notice) *step {
 		u.drop(t)
 		return nil
 	}
-	if muted {
-		// An edit disturbs nobody, so the first message stays true.
-		u.tx.DeleteReplies(t.ID, t.Replies)
-	}
 	var m chat.Message
 	var again time.Time
 	if t.Kind == storm {
 		m, again = u.review(t)
 	} else {
 		m = head(t)
+	}
+	if muted {
+		// An edit disturbs nobody, so the first message stays true.
+		u.tx.DeleteReplies(t.ID, t.Replies)
 	}
 	packed, _ := json.Marshal(pack(m)) // It holds only strings, numbers and bytes.
 	next := &step{notice: t, message: m, shown: digest(string(packed))}

@@ -122,7 +122,12 @@ func (u *update) incidents(r *run) []*notice {
 	return all
 }
 
-func (u *update) joins(t *notice) bool { return u.now.Sub(t.Active) < incidentLife }
+// joins reports whether a further run belongs in the incident's thread. One that
+// is only a line in a past storm has no thread.
+func (u *update) joins(t *notice) bool {
+	idle := u.now.Sub(t.Active)
+	return idle < incidentLife && (t.Own || t.Storm == "" || idle <= stormGap)
+}
 
 // misplaced reports whether a notice that is still held should not have been
 // opened: the log has named the job, which has an incident already.
@@ -203,9 +208,9 @@ func (u *update) add(t *notice, r *run) *entry {
 		}
 		u.say(t, m)
 	}
-	// A later failure is no part of an earlier storm, and needs a place of its own.
-	if t.Storm != "" && u.now.Sub(t.Active) > stormGap {
-		t.Storm, t.Opened = "", u.now
+	// A later failure is no part of an earlier storm.
+	if u.now.Sub(t.Active) > stormGap {
+		t.Storm = ""
 	}
 	if len(t.Runs) == keptRuns {
 		t.Runs = slices.Delete(t.Runs, 1, 2)

@@ -26,8 +26,7 @@ import (
 )
 
 const (
-	// tick is how often the store is asked for work, which any replica may have added.
-	tick          = 250 * time.Millisecond
+	defaultTick   = 250 * time.Millisecond
 	pruneInterval = time.Hour
 )
 
@@ -58,6 +57,8 @@ type Notifier struct {
 	routes []audience
 	store  *store.Store
 	triage *triage.Triage
+	// tick is how often the store is asked for work, which any replica may have added.
+	tick time.Duration
 
 	sent, failed atomic.Int64
 }
@@ -67,7 +68,7 @@ func New(config Config, routes []Route, s *store.Store, t *triage.Triage) (*Noti
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	n := &Notifier{config: config, store: s, triage: t}
+	n := &Notifier{config: config, store: s, triage: t, tick: defaultTick}
 	for i, route := range routes {
 		audiences, err := route.audiences(t)
 		if err != nil {
@@ -96,7 +97,7 @@ func (n *Notifier) Run(ctx context.Context, platforms map[string]chat.Sender) {
 		if err == nil && time.Since(pruned) > pruneInterval {
 			pruned, err = time.Now(), n.store.Prune(ctx)
 		}
-		wait := tick
+		wait := n.tick
 		if err != nil && ctx.Err() == nil {
 			slog.Error("notifications wait for the store", "error", err)
 			wait = 5 * time.Second

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +16,9 @@ import (
 	"github.com/sparkdiag/sparkdiag/diagnose"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 )
+
+// regression is the playbook that calls a run slow.
+const regression = "regression"
 
 // reading is what one look at a run's log showed. The slow work of drawing and
 // comparing is done here, outside any transaction.
@@ -31,7 +36,14 @@ type reading struct {
 	comparisons map[string]chat.Message
 }
 
-func (n *Notifier) read(ctx context.Context, r *run, app spark.App, wish wishes) (*reading, error) {
+func (n *Notifier) read(ctx context.Context, r *run, app spark.App, wish wishes) (found *reading, err error) {
+	// As an error, a crash sends this run to the back of the queue.
+	defer func() {
+		if cause := recover(); cause != nil {
+			slog.Error("reading a run crashed", "app", app.ID, "panic", cause, "stack", string(debug.Stack()))
+			found, err = nil, fmt.Errorf("reading it crashed, which is a bug in sparkdiag: %v", cause)
+		}
+	}()
 	loaded, err := n.triage.Load(ctx, app, nil)
 	if err != nil {
 		return nil, err
@@ -39,15 +51,15 @@ func (n *Notifier) read(ctx context.Context, r *run, app spark.App, wish wishes)
 	if i := slices.IndexFunc(loaded.Gaps, func(g spark.Gap) bool { return g.Part == spark.PartJobs && g.Whole }); i >= 0 && r.Reported == "" {
 		return nil, fmt.Errorf("its outcome cannot be told: %s", loaded.Gaps[i].Reason)
 	}
-	found := &reading{revision: r.Revision, inferred: n.infer(ctx, r, loaded), comparisons: map[string]chat.Message{}}
+	found = &reading{revision: r.Revision, inferred: n.infer(ctx, r, loaded), comparisons: map[string]chat.Message{}}
 	input := diagnose.Input{Run: loaded}
 	if found.inferred == Succeeded && wish.slow {
 		input.Baseline = n.triage.BaselineIfUnusual(ctx, loaded)
 	}
 	found.Diagnosis = n.triage.Analyze(input)
 	for _, f := range found.Faults() {
-		found.slow = found.slow || f.Playbook == "regression"
-		found.critical = found.critical || f.Severity == diagnose.Critical
+		found.slow = found.slow || f.Playbook == regression
+		found.critical = found.critical || isCritical(f, loaded)
 		found.gist += " " + f.Playbook
 	}
 	found.gist = cmp.Or(found.gist, "no fault") + " " + causeInLog(found.Diagnosis).group()
@@ -71,6 +83,12 @@ func (n *Notifier) read(ctx context.Context, r *run, app spark.App, wish wishes)
 		}
 	}
 	return found, ctx.Err()
+}
+
+// isCritical goes beyond the severity, which the playbooks keep mostly for what
+// made a run fail: a sure fault that takes most of a good run counts too.
+func isCritical(f diagnose.Finding, run *spark.Run) bool {
+	return f.Severity == diagnose.Critical || f.Playbook != regression && f.Confidence == diagnose.Confirmed && 2*f.Cost >= run.Duration()
 }
 
 func (n *Notifier) compare(ctx context.Context, baseline *run, after *spark.Run) chat.Message {

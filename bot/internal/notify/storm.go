@@ -183,11 +183,12 @@ func (u *update) review(s *notice) (chat.Message, time.Time) {
 			unlisted = append(unlisted, t)
 		}
 	}
-	// The list waits for the burst to pause, or a minute, so that it comes in few parts.
+	// The list waits for the burst to pause, or a minute, so that it comes in few
+	// parts. A failure takes one window to join, so a pause shows only after two.
 	if len(unlisted) > 0 {
 		at := unlisted[0].Active.Add(burstGap)
 		if !reading {
-			at = earliest(at, s.Active.Add(u.config.Window))
+			at = earliest(at, s.Active.Add(2*u.config.Window))
 		}
 		if at.After(u.now) {
 			again = earliest(again, at)

@@ -77,6 +77,8 @@ func reported(r *run) chat.Message {
 			"A very long task looks the same, so check with the cluster manager before you rerun."
 	case r.Reported == "":
 		basis = "Inferred from its event log."
+	case r.Read && r.Listed != Ended:
+		basis += "Its event log has no end and shows no failure, as when the driver is killed. Look in the driver's own log."
 	case r.Read:
 		basis += "Its event log shows no failure, so look in the driver's own log; `explain` reads an error from there."
 	case r.AppID == "":

@@ -13,6 +13,10 @@ import (
 var cases = map[string]func(t *testing.T, a, b *Store){
 	"a chat event is claimed once":  testClaimEvent,
 	"a stale thread is not written": testThread,
+	"updates take turns":            testTurns,
+	"the outbox finds its rows":     testOutbox,
+	"old rows are pruned":           testPrune,
+	"one replica has the lease":     testLease,
 }
 
 func TestSQLite(t *testing.T) {

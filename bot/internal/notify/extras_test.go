@@ -1,0 +1,102 @@
+package notify
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sparkdiag/sparkdiag/diagnose/spark"
+)
+
+func asking(extra string) []Route {
+	return []Route{{SlackChannel: "C1", Also: []string{extra}}, {SlackChannel: "C2"}}
+}
+
+// daysAgo orders copies of the lab's runs in a listing.
+func daysAgo(n int) func(*spark.Run) {
+	return func(run *spark.Run) {
+		run.App.Start, run.App.End = run.App.Start.AddDate(0, 0, -n), run.App.End.AddDate(0, 0, -n)
+	}
+}
+
+func TestSlowRuns(t *testing.T) {
+	in(t, asking("slow"), func(w *world) {
+		w.ended("fare_totals", "app-1", "fares", daysAgo(1))
+		w.settle()
+		w.heads("C1", 0)
+		w.ended("fare_totals_grown", "app-2", "fares")
+		w.settle()
+		w.expect(w.only(), "fares succeeded", "app-2")
+		w.expect(w.thread(w.only()), "Baseline: fares", "app-1")
+		w.heads("C2", 0)
+
+		w.ended("fare_totals", "app-3", "fares")
+		w.settle()
+		w.expect(w.only(), "Recovered: app-3")
+	})
+}
+
+func TestCriticalFindingInARunThatSucceeded(t *testing.T) {
+	in(t, asking("critical"), func(w *world) {
+		w.ended("order_settle", "app-1", "settle")
+		w.ended("size_rule_match", "app-2", "a_lesser_fault")
+		w.settle()
+		w.ended("order_settle", "app-3", "settle")
+		w.settle()
+		w.expect(w.only(), "settle succeeded", "happened 2 times", "!Recovered")
+		w.heads("C2", 0)
+		w.ended("order_settle_v2", "app-4", "settle")
+		w.settle()
+		w.expect(w.thread(w.only()), "(skew", "Found again: app-3", "Recovered: app-4", "Gone:")
+	})
+}
+
+// No small machine starves a stage for minutes or logs its storage, so these alter a real run.
+func storageAt(share float64) func(*spark.Run) {
+	return func(run *spark.Run) {
+		run.Executors = []spark.Executor{{ID: "1", Cores: 2, StorageCapacity: 1000, StorageUsed: int64(1000 * share)}}
+	}
+}
+
+func TestTroubleInARunningJob(t *testing.T) {
+	in(t, asking("running"), func(w *world) {
+		for _, share := range []float64{0.5, 0.8, 0.9} {
+			w.polled(w.prod.add(w.T, fixed, "app-1", "paths", unfinished, storageAt(share)), Running)
+			w.wait(5 * time.Minute)
+		}
+		w.expect(w.only(), "paths is still running", "Storage memory is 90% full")
+		w.heads("C2", 0)
+		w.ended(broken, "app-1", "paths")
+		w.settle()
+		w.expect(w.heads("C1", 2)[0], "Over: the run has ended")
+		w.expect(w.heads("C2", 1)[0], "paths failed")
+	})
+}
+
+func TestTrouble(t *testing.T) {
+	now := time.Now()
+	ago := func(minutes int) time.Time { return now.Add(-time.Duration(minutes) * time.Minute) }
+	worker := []spark.Executor{{ID: "1", Cores: 2, StorageCapacity: 100, StorageUsed: 70}}
+	waiting := []spark.Stage{{ID: 3, Status: spark.Running, Submitted: ago(6)}}
+	job := []spark.Job{{ID: 2, Status: spark.Running, Submitted: ago(6)}}
+	for name, c := range map[string]struct {
+		run  spark.Run
+		want string
+	}{
+		"a live stage with no task":        {spark.Run{Live: true, Executors: worker, Stages: waiting}, "Stage 3 has waited 6m 00s"},
+		"a log that went on without it":    {spark.Run{App: spark.App{Updated: now}, Executors: worker, Stages: waiting}, "Stage 3 has waited"},
+		"a log that may not be flushed":    {spark.Run{App: spark.App{Updated: ago(6)}, Executors: worker, Stages: waiting, Jobs: job}, ""},
+		"a short wait":                     {spark.Run{Live: true, Executors: worker, Stages: []spark.Stage{{Status: spark.Running, Submitted: ago(4)}}}, ""},
+		"a long stage that has begun":      {spark.Run{Live: true, Executors: worker, Stages: []spark.Stage{{Status: spark.Running, Submitted: ago(60), FirstLaunch: ago(59)}}}, ""},
+		"no executor":                      {spark.Run{Jobs: job, Executors: []spark.Executor{{ID: "driver"}}}, "Job 2 has had no executor for 6m"},
+		"an executor lost a minute ago":    {spark.Run{Jobs: job, Executors: []spark.Executor{{ID: "1", Cores: 2, Removed: ago(1)}}}, ""},
+		"executors that could not be read": {spark.Run{Jobs: job, Gaps: []spark.Gap{{Part: spark.PartExecutors}}}, ""},
+		"storage over the mark":            {spark.Run{Executors: slices.Concat(worker, []spark.Executor{{ID: "2", Cores: 2, StorageCapacity: 100, StorageUsed: 74}})}, "Storage memory is 72% full"},
+	} {
+		c.run.ReadAt = now
+		if got := trouble(&c.run); !strings.HasPrefix(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

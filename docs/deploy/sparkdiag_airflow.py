@@ -1,0 +1,69 @@
+"""Airflow callbacks that report a task's outcome to sparkdiag.
+
+Put this file in the DAGs folder, set SPARKDIAG_URL and SPARKDIAG_WEBHOOK_TOKEN
+on the workers, and give a Spark task both callbacks:
+
+    SparkSubmitOperator(..., on_failure_callback=report_failure, on_success_callback=report_success)
+
+With several History Servers, also set SPARKDIAG_SERVER_NAME.
+"""
+
+import json
+import logging
+import os
+import re
+import time
+import urllib.error
+import urllib.request
+
+APP_ID = re.compile(r"\b(?:application_\d+_\d+|app-\d{14}-\d+|spark-[0-9a-f]{32}|local-\d{13})\b")
+PAUSES = (1, 5, 15)  # seconds between tries, enough for sparkdiag to restart
+
+
+def report_failure(context):
+    _send(_describe(context, "failed"))
+
+
+def report_success(context):
+    _send(_describe(context, "succeeded"))
+
+
+def _describe(context, status):
+    task, instance = context["task"], context["task_instance"]
+    error = context.get("exception")
+    message = str(error)[-100_000:] if error else ""
+    # SparkSubmitOperator keeps the id only here, and only in YARN's cluster mode.
+    app_id = getattr(getattr(task, "_hook", None), "_yarn_application_id", None)
+    name = getattr(task, "name", None) or getattr(task, "_name", None)
+    if name in (None, "arrow-spark"):  # the operator's default, which every such task shares
+        name = f"{instance.dag_id}.{instance.task_id}"
+    return {
+        "status": status,
+        "app_id": app_id or (APP_ID.findall(message) or [""])[-1],
+        "name": name,
+        "server": os.environ.get("SPARKDIAG_SERVER_NAME", ""),
+        "message": message,
+        "url": getattr(instance, "log_url", None) or "",
+    }
+
+
+def _send(report):
+    request = urllib.request.Request(
+        os.environ["SPARKDIAG_URL"].rstrip("/") + "/webhook",
+        data=json.dumps(report).encode(),
+        headers={"Content-Type": "application/json"},
+    )
+    request.add_unredirected_header("Authorization", "Bearer " + os.environ["SPARKDIAG_WEBHOOK_TOKEN"].strip())
+    for pause in (*PAUSES, None):
+        try:
+            urllib.request.urlopen(request, timeout=10).close()
+            return
+        except urllib.error.HTTPError as error:
+            problem = f"{error.code} {error.read().decode(errors='replace').strip()}"
+            if error.code < 500:
+                break
+        except OSError as error:
+            problem = error
+        if pause:
+            time.sleep(pause)
+    logging.getLogger(__name__).warning("sparkdiag did not take the report: %s", problem)
