@@ -14,6 +14,9 @@ linters:
     - unparam
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The bot speaks these errors, and "I" has no small letter.
+      - {linters: [staticcheck], text: ST1005, source: '\("I '}
   settings:
     depguard:
       rules:

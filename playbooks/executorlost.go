@@ -178,7 +178,7 @@ func lostFixes(in diagnose.Input, v errclass.Verdict, s *spark.Stage) []diagnose
 		}
 	case v.Class == errclass.FetchFailed && !v.Symptom() && s != nil:
 		fixes = append(fixes, smallerTasksFix(run, s, 4))
-	case v.Kind == errclass.Preempted && sparkAtLeast(run, 3, 1) && !boolSetting(run, nil, "spark.decommission.enabled", false):
+	case v.Kind == errclass.Preempted && sparkAtLeast(run, "3.1") && !boolSetting(run, nil, "spark.decommission.enabled", false):
 		fixes = append(fixes, diagnose.Fix{Title: "Let executors hand over their shuffle files before they go",
 			Note:     "It helps only where the cluster manager gives notice.",
 			Settings: map[string]string{"spark.decommission.enabled": "true", "spark.storage.decommission.enabled": "true", "spark.storage.decommission.shuffleBlocks.enabled": "true"}})

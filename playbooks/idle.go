@@ -220,7 +220,7 @@ func idleReleaseFixes(run *spark.Run, gap time.Duration) []diagnose.Fix {
 	}
 	settings := map[string]string{"spark.dynamicAllocation.enabled": "true"}
 	if !boolSetting(run, nil, "spark.shuffle.service.enabled", false) {
-		if !sparkAtLeast(run, 3, 0) {
+		if !sparkAtLeast(run, "3.0") {
 			return nil
 		}
 		settings["spark.dynamicAllocation.shuffleTracking.enabled"] = "true"

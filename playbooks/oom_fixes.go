@@ -68,7 +68,7 @@ func oomOutsideHeapFixes(run *spark.Run, f failure) []diagnose.Fix {
 	if f.Symptom() {
 		const key = "spark.python.worker.faulthandler.enabled"
 		fix := diagnose.Fix{Title: "Read the executor's stderr and the kernel's log, to tell a kill for memory from a native crash"}
-		if sparkAtLeast(run, 3, 2) && !boolSetting(run, nil, key, false) {
+		if sparkAtLeast(run, "3.2") && !boolSetting(run, nil, key, false) {
 			fix.Note, fix.Settings = "With this setting a native crash leaves a Python traceback; a kill leaves none.", map[string]string{key: "true"}
 		}
 		fixes = append(fixes, fix)

@@ -181,7 +181,7 @@ func (c parallelismCase) coalescingFixes(in diagnose.Input, u userSQL) []diagnos
 	job := diagnose.Fix{Title: "Switch off AQE's coalescing for the whole job", Note: "Every small shuffle then runs as many small tasks.", Settings: off}
 	switch {
 	case in.Run == nil || c.bytes == 0:
-	case sparkAtLeast(in.Run, 3, 2):
+	case sparkAtLeast(in.Run, "3.2"):
 		job.Title = "Let AQE keep one task per core in the whole job"
 		job.Note = "Every shuffle of the job is then cut finer, which can mean more output files."
 		job.Settings = map[string]string{

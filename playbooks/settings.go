@@ -2,6 +2,7 @@ package playbooks
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -66,15 +67,18 @@ func sizeValue(bytes int64) string {
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
 
 // sparkAtLeast compares the application's version. An unreadable one counts as old.
-func sparkAtLeast(run *spark.Run, major, minor int) bool {
-	var gotMajor, gotMinor int
-	_, err := fmt.Sscanf(run.App.SparkVersion, "%d.%d", &gotMajor, &gotMinor)
-	return err == nil && (gotMajor > major || gotMajor == major && gotMinor >= minor)
+func sparkAtLeast(run *spark.Run, version string) bool {
+	numbers := func(version string) []int {
+		var major, minor int
+		_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor)
+		return []int{major, minor}
+	}
+	return slices.Compare(numbers(run.App.SparkVersion), numbers(version)) >= 0
 }
 
 // adaptive reports whether AQE was on. It is by default from Spark 3.2.
 func adaptive(run *spark.Run, q *spark.Query) bool {
-	return boolSetting(run, q, "spark.sql.adaptive.enabled", sparkAtLeast(run, 3, 2))
+	return boolSetting(run, q, "spark.sql.adaptive.enabled", sparkAtLeast(run, "3.2"))
 }
 
 // isLocal reports whether tasks ran inside the driver, whose memory settings then apply.

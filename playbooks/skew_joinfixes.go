@@ -88,7 +88,7 @@ func (c skewCase) broadcastFixes(in diagnose.Input, u userSQL) []diagnose.Fix {
 func (c skewCase) adaptiveFixes(in diagnose.Input, u userSQL) []diagnose.Fix {
 	const prefix = "spark.sql.adaptive."
 	run := cmp.Or(in.Run, &spark.Run{})
-	if in.Run != nil && (!sparkAtLeast(run, 3, 0) || !c.adaptiveCanSplit(run)) {
+	if in.Run != nil && (!sparkAtLeast(run, "3.0") || !c.adaptiveCanSplit(run)) {
 		return nil
 	}
 	settings := map[string]string{}
@@ -111,7 +111,7 @@ func (c skewCase) adaptiveFixes(in diagnose.Input, u userSQL) []diagnose.Fix {
 		}
 	}
 	if c.feedsKeyedStep(run) {
-		if !sparkAtLeast(run, 3, 3) {
+		if !sparkAtLeast(run, "3.3") {
 			return nil
 		}
 		if force := prefix + "forceOptimizeSkewedJoin"; !boolSetting(run, c.query, force, false) {
@@ -134,7 +134,7 @@ func (c skewCase) adaptiveCanSplit(run *spark.Run) bool {
 	if c.operator == nil || c.operator.Join == nil || len(c.operator.Children) != 2 {
 		return true
 	}
-	if c.operator.Join.Strategy == spark.ShuffledHash && !sparkAtLeast(run, 3, 2) || c.joinType == "ExistenceJoin" {
+	if c.operator.Join.Strategy == spark.ShuffledHash && !sparkAtLeast(run, "3.2") || c.joinType == "ExistenceJoin" {
 		return false
 	}
 	for i, side := range c.operator.Children {

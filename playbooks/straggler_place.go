@@ -69,7 +69,7 @@ func stragglerFixes(run *spark.Run, s *spark.Stage, place slowPlace, worst spark
 				"and a regular expression on an odd row are the usual causes.",
 		})
 	}
-	if excluded := run.Settings["spark.yarn.exclude.nodes"]; place.host != "" && run.Settings["spark.master"] == "yarn" && sparkAtLeast(run, 3, 0) {
+	if excluded := run.Settings["spark.yarn.exclude.nodes"]; place.host != "" && run.Settings["spark.master"] == "yarn" && sparkAtLeast(run, "3.0") {
 		fixes = append(fixes, diagnose.Fix{
 			Title:    "Keep the job off that host until it is mended",
 			Settings: map[string]string{"spark.yarn.exclude.nodes": strings.TrimPrefix(excluded+","+place.host, ",")}, Stopgap: true,

@@ -94,7 +94,7 @@ func (l *taskLoad) allowForCoalescing(run *spark.Run, s *spark.Stage, plan stage
 		target = max(least, min(target, s.Total.ShuffleReadBytes/int64(slots)))
 	}
 	// Only a log from Spark 3.3 on shows a target that the session has changed.
-	targetKnown := run.Source == spark.SourceLog && sparkAtLeast(run, 3, 3)
+	targetKnown := run.Source == spark.SourceLog && sparkAtLeast(run, "3.3")
 	switch others := int64(feed.Exchange.Partitions - 1); {
 	case l.hot.bytes <= target*5/4 && len(s.Slowest) == s.Tasks && s.Tasks <= 3:
 		// The smallest task is what was left over.

@@ -50,7 +50,7 @@ func fewerShufflePartitions(run *spark.Run, q *spark.Query) []diagnose.Fix {
 	})
 	wanted := partitionsFor(largest.Total.ShuffleReadBytes, slotsDuring(run, largest))
 	var fixes []diagnose.Fix
-	if sparkAtLeast(run, 3, 0) && (!adaptive(run, q) || !boolSetting(run, q, coalesceKey, true)) {
+	if sparkAtLeast(run, "3.0") && (!adaptive(run, q) || !boolSetting(run, q, coalesceKey, true)) {
 		settings := map[string]string{adaptiveKey: "true"}
 		if !boolSetting(run, q, coalesceKey, true) {
 			settings[coalesceKey] = "true"

@@ -191,10 +191,10 @@ func (p *Platform) offer(m chat.Message) string {
 
 // saveCharts leaves the files behind, for the person to open.
 func (p *Platform) saveCharts(m chat.Message) string {
-	var lines string
+	var lines strings.Builder
 	for _, block := range m.Blocks {
 		if image, ok := block.(chat.Image); ok {
-			lines += "Chart: " + Printable(image.Alt) + "\n"
+			lines.WriteString("Chart: " + Printable(image.Alt) + "\n")
 			if path, err := p.save(image); err != nil {
 				fmt.Fprintln(p.status, "Could not save the chart:", err)
 			} else {
@@ -202,7 +202,7 @@ func (p *Platform) saveCharts(m chat.Message) string {
 			}
 		}
 	}
-	return lines
+	return lines.String()
 }
 
 func (p *Platform) save(image chat.Image) (path string, err error) {

@@ -109,10 +109,8 @@ func (w *world) polled(app spark.App, status Status) {
 }
 
 // ended lists a lab run on prod under a new id and name, and has the poller see it.
-func (w *world) ended(labCase, id, name string, changes ...func(*spark.Run)) spark.App {
-	app := w.prod.add(w.T, labCase, id, name, changes...)
-	w.polled(app, Ended)
-	return app
+func (w *world) ended(labCase, id, name string, changes ...func(*spark.Run)) {
+	w.polled(w.prod.add(w.T, labCase, id, name, changes...), Ended)
 }
 
 // say runs a command as Ann, and returns the answer or the error as text.

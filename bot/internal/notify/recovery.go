@@ -70,9 +70,9 @@ func (t *notice) lacksFigures(r *run) bool {
 
 // baseline is the incident's latest run whose log was read, if any.
 func (t *notice) baseline() *run {
-	for i := len(t.Runs) - 1; i >= 0; i-- {
-		if t.Runs[i].Read {
-			return &t.Runs[i].run
+	for _, v := range slices.Backward(t.Runs) {
+		if v.Read {
+			return &v.run
 		}
 	}
 	return nil

@@ -18,7 +18,8 @@ func hostLost(host string) string {
 }
 
 // onLostHost rewrites a real failure as the loss of a host, which one machine cannot stage.
-func onLostHost(host string) func(*spark.Run) {
+func onLostHost() func(*spark.Run) {
+	const host = "wk-17"
 	return func(run *spark.Run) {
 		failure, at := hostLost(host), run.App.Start.Add(time.Second)
 		_, taskError, _ := strings.Cut(failure, "executor 5): ")
@@ -40,7 +41,7 @@ func TestFortyFailuresFromOneHost(t *testing.T) {
 		if labCase, own := map[int]string{5: typo, 30: broken}[i]; own {
 			return w.prod.add(w.T, labCase, id, name)
 		}
-		return w.prod.add(w.T, typo, id, name, onLostHost("wk-17"))
+		return w.prod.add(w.T, typo, id, name, onLostHost())
 	}
 	for name, fail := range map[string]func(w *world, i int){
 		"polled": func(w *world, i int) { w.polled(shelve(w, i), Ended) },
@@ -95,7 +96,7 @@ func TestAFirstMessageBecomesTheStorm(t *testing.T) {
 	in(t, everything, func(w *world) {
 		for i := range 4 {
 			id, name := job(i)
-			w.ended(typo, id, name, onLostHost("wk-17"))
+			w.ended(typo, id, name, onLostHost())
 			w.wait(90 * time.Second)
 		}
 		w.expect(w.only(), "4 of 4 failures")
@@ -130,8 +131,8 @@ func TestAFirstMessageBecomesTheStorm(t *testing.T) {
 
 func TestStormNamesTheJobsThatMayHaveWritten(t *testing.T) {
 	in(t, everything, func(w *world) {
-		w.ended(typo, "app-1", "reader", onLostHost("wk-17"))
-		w.ended(typo, "app-2", "writer", onLostHost("wk-17"), func(run *spark.Run) { run.Stages[0].Total.OutputRows = 10 })
+		w.ended(typo, "app-1", "reader", onLostHost())
+		w.ended(typo, "app-2", "writer", onLostHost(), func(run *spark.Run) { run.Stages[0].Total.OutputRows = 10 })
 		w.settle()
 		w.expect(w.only(), "Check 1 before rerunning: writer may")
 		w.expect(w.click(w.only(), "Copy rerun list"), "no write:\nreader\nCheck the output first")
@@ -179,12 +180,13 @@ func TestStormCallsEachGroupOnceAndCanBeMuted(t *testing.T) {
 			w.wait(time.Second)
 		}
 		w.wait(time.Minute)
-		pings := w.only().pinged
+		var pings strings.Builder
+		pings.WriteString(w.only().pinged)
 		for _, p := range w.chat.at(w.only().replies()) {
-			pings += p.pinged
+			pings.WriteString(p.pinged)
 		}
-		if pings != "SASB" {
-			w.Errorf("pinged %q", pings)
+		if pings.String() != "SASB" {
+			w.Errorf("pinged %q", pings.String())
 		}
 		before := w.thread(w.only())
 		w.expect(w.click(w.only(), "Mute these jobs for an hour"), "Ann muted")

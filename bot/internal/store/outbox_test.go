@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -20,14 +21,14 @@ func update(t *testing.T, s *Store, change func(*Tx)) {
 
 func same(t *testing.T, got []*string, want string) {
 	t.Helper()
-	var text string
+	var text strings.Builder
 	for _, s := range got {
 		if s != nil {
-			text += *s
+			text.WriteString(*s)
 		}
 	}
-	if text != want {
-		t.Errorf("got %q, want %q", text, want)
+	if text.String() != want {
+		t.Errorf("got %q, want %q", text.String(), want)
 	}
 }
 

@@ -27,7 +27,7 @@ func Summary(d triage.Diagnosis) chat.Message {
 	if len(faults) == 0 {
 		m.Blocks = append(m.Blocks, noFault(r)...)
 	} else {
-		m.Blocks = append(m.Blocks, mainFault(r, faults)...)
+		m.Blocks = append(m.Blocks, mainFault(faults)...)
 		m.Buttons = links(faults[0].Links[:min(1, len(faults[0].Links))])
 	}
 	if len(r.Progress) > 0 {
@@ -71,7 +71,7 @@ func Name(name string) string {
 	return Clip(cmp.Or(strings.Join(strings.Fields(name), " "), "An unnamed job"), maxName)
 }
 
-func mainFault(r diagnose.Report, faults []diagnose.Finding) []chat.Block {
+func mainFault(faults []diagnose.Finding) []chat.Block {
 	cause := faults[0]
 	blocks := []chat.Block{verdict(cause)}
 	var effect *diagnose.Finding

@@ -53,7 +53,7 @@ type download struct {
 func (d *download) readEntries(ctx context.Context) error {
 	for {
 		name, err := d.archive.next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
