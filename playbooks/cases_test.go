@@ -126,17 +126,13 @@ func checkCase(t *testing.T, label caseLabel, run *spark.Run) {
 		}
 	}
 	for _, id := range label.Must {
-		if listed(id) && findingOf(report, id) == nil {
+		if findingOf(report, id) == nil {
 			t.Errorf("no %s finding; its trail: %s", id, trailText(report, id))
 		}
 	}
 	if len(label.Must) > 0 && findingOf(report, label.Must[0]) != nil {
 		checkRootCause(t, label, report.Findings[0])
 	}
-}
-
-func listed(playbook string) bool {
-	return slices.ContainsFunc(all, func(p diagnose.Playbook) bool { return p.ID == playbook })
 }
 
 func checkRootCause(t *testing.T, label caseLabel, first diagnose.Finding) {

@@ -181,6 +181,8 @@ func verdict(in diagnose.Input, c *diagnose.Comparison, rootFixed bool, shifts [
 	case rootFixed && !slower && slices.Contains([]string{stragglerID, "executor-lost"}, c.Fixed[0].Playbook):
 		// A bad machine goes away without any fix.
 		return fmt.Sprintf("The %s finding did not come back, and it %s.", code(c.Fixed[0].Playbook), timing)
+	case rootFixed && !slower && !baselineFailed && took >= usual:
+		return fmt.Sprintf("The fix worked: the %s finding is gone. It saved no time, though: it %s.", code(c.Fixed[0].Playbook), timing)
 	case rootFixed && !slower:
 		return fmt.Sprintf("The fix worked: the %s finding is gone, and it %s.", code(c.Fixed[0].Playbook), timing)
 	case rootFixed:

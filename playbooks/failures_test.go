@@ -233,7 +233,7 @@ func TestErrorLineChangesTheConclusion(t *testing.T) {
 
 func TestOOMByHand(t *testing.T) {
 	report := guided(t, nil, "oom", map[string]string{"error_line": "Lost task 1.0: java.lang.OutOfMemoryError: GC overhead limit exceeded",
-		"oom_configured": "64g", "oom_peak": "58 GiB", "oom_largest_input": "1436.2 GiB", "oom_next_input": "12 GiB"})
+		"oom_configured": "64g", "oom_peak": "58 GiB", largestInputKey: "1436.2 GiB", "oom_next_input": "12 GiB"})
 	f := findingOf(report, "oom")
 	if last := f.Fixes[len(f.Fixes)-1]; !strings.Contains(f.Fixes[0].Title, "read less") || !last.Stopgap || last.Settings["spark.executor.memory"] != "96g" {
 		t.Errorf("fixes are %+v", f.Fixes)

@@ -7,6 +7,9 @@ import (
 	"github.com/sparkdiag/sparkdiag/playbooks/internal/errclass"
 )
 
+// largestInputKey is shared with partition-pruning, so that a walk asks for the figure once.
+const largestInputKey = "input_bytes"
+
 // oomReading is a figure for the person to read off the Spark UI.
 type oomReading struct {
 	key string
@@ -21,7 +24,7 @@ var (
 	oomPeakRead = oomReading{"oom_peak", question{id: "peak-figure", text: "What is the highest peak heap of any executor?", why: oomFull.why,
 		ifYes: "Now set it against the limit.",
 		look:  "On the Executors tab press Show Additional Metrics, tick Peak JVM Memory and sort by it. Read the first figure, OnHeap."}}
-	oomLargest = oomReading{"oom_largest_input", question{id: "largest-input", text: "What is the largest Input of any stage?", why: oomInput.why,
+	oomLargest = oomReading{largestInputKey, question{id: "largest-input", text: "What is the largest Input of any stage?", why: oomInput.why,
 		ifYes: "Keep that stage's number: it is the first suspect.",
 		look:  "On the Stages tab, sort by Input, largest first. Look at failed stages as well as completed ones."}}
 	oomNext = oomReading{"oom_next_input", question{id: "next-input", text: "What is the second largest Input?",

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/sparkdiag/sparkdiag/diagnose"
 )
 
@@ -88,7 +90,7 @@ func namesInReply(reply string) (table string, columns []string) {
 
 func pruningByHand(in diagnose.Input) diagnose.Result {
 	t := &trail{}
-	bytes, sized := t.figure(in, pruningInputQuestion, diagnose.Ask{Key: "input_bytes", Kind: diagnose.AskBytes,
+	bytes, sized := t.figure(in, pruningInputQuestion, diagnose.Ask{Key: largestInputKey, Kind: diagnose.AskBytes,
 		Prompt: "What is the largest Input of any stage? For example 1436.2 GiB."})
 
 	var c pruningCase
@@ -134,7 +136,7 @@ func pruningByHand(in diagnose.Input) diagnose.Result {
 		Title:    fmt.Sprintf("%s read %s where the job needs %d", subject, count(read, "partition"), wanted),
 		Evidence: []string{fmt.Sprintf("By your figures, %s of the partitions read were not needed.", percent(1-ratio(wanted, read)))},
 		Fixes:    pruningFixes(in, c),
-		Verify:   fmt.Sprintf("On the next run's SQL tab, the scan should read about %s in place of %d.", count(cmp.Or(wanted, 1), "partition"), read),
+		Verify:   fmt.Sprintf("On the next run's SQL tab, the scan should read about %s in place of %s.", count(cmp.Or(wanted, 1), "partition"), humanize.Comma(read)),
 	}
 	if known {
 		finding.Evidence = append(finding.Evidence, "The cause is that "+c.reason()+".")

@@ -22,7 +22,13 @@ func count[N ~int | ~int64](n N, noun string) string {
 	return humanize.Comma(int64(n)) + " " + noun
 }
 
-func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+// percent never rounds a part to all or to nothing.
+func percent(share float64) string {
+	if share > 0 && share < 0.01 || share > 0.99 && share < 1 {
+		return fmt.Sprintf("%.1f%%", min(max(100*share, 0.1), 99.9))
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
+}
 
 // times words a ratio: "2.4×", "1,200×".
 func times(factor float64) string {

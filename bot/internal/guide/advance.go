@@ -152,16 +152,19 @@ func (g Guide) answerStep(ctx context.Context, w *Walk, move, reply string) (pos
 	}
 	var recap []chat.Block
 	if reply != "" && (after.Meaning != step.Meaning || !slices.Equal(after.Evidence, step.Evidence)) {
-		recap = view.Say(append(slices.Clone(after.Evidence), after.Meaning)...).Blocks
+		news := slices.DeleteFunc(slices.Clone(after.Evidence), func(e string) bool { return slices.Contains(step.Evidence, e) })
+		recap = view.Say(append(news, after.Meaning)...).Blocks
 	}
 	at, err = g.nextStep(ctx, *w, answered.At, d)
-	// A Step that only works out what the person's own figures mean is not worth a click.
+	// A Step that only works out what the person's figures mean, or asks for one again, is not worth a click.
 	for err == nil && d.Run == nil && at.Screen == screenStep {
 		next, _ := at.step(d)
 		if at.pending(next) != nil {
 			break
 		}
-		recap = append(recap, view.Say(append(slices.Clone(next.Evidence), next.Meaning)...).Blocks...)
+		if next.Ask == nil {
+			recap = append(recap, view.Say(append(slices.Clone(next.Evidence), next.Meaning)...).Blocks...)
+		}
 		at, err = g.nextStep(ctx, *w, at, d)
 	}
 	if len(recap) > 0 {

@@ -179,7 +179,9 @@ func stepPage(w Walk, d triage.Diagnosis) page {
 		return p
 	}
 
-	p.Blocks = append(p.Blocks, view.Labelled("Over to you:", ask.Prompt))
+	if ask.Prompt != step.Question {
+		p.Blocks = append(p.Blocks, view.Labelled("Over to you:", ask.Prompt))
+	}
 	p.wants = ask.Kind
 	p.WantsFigure = slices.Contains([]diagnose.AskKind{diagnose.AskCount, diagnose.AskBytes, diagnose.AskDuration}, ask.Kind)
 	if d.Run != nil {
