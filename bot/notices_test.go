@@ -187,7 +187,7 @@ func TestRealJobFailsUnderARealServerAndRecovers(t *testing.T) {
 	}
 	for _, fake := range fakes {
 		fake.WaitFor("Gone:")
-		if heads := topLevel(fake); len(heads) != 1 || !strings.Contains(heads[0].Text, "Recovered: local-") {
+		if heads := topLevel(fake); len(heads) != 1 || !strings.Contains(heads[0].Text, "Recovered: orders_20260302 succeeded") {
 			t.Errorf("%s has %+v", fake.Name(), heads)
 		}
 	}

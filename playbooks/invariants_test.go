@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	brokenText = regexp.MustCompile(`.{0,60}(%!|\bNaN\b|[+-]Inf\b|\bInf×|\\u003cnil\\u003e|The playbook crashed).{0,60}`)
+	brokenText = []string{"%!", "NaN", "+Inf", "-Inf", "Inf×", `\u003cnil\u003e`, "The playbook crashed"}
 	snakeCase  = regexp.MustCompile(`^[a-z0-9]+(_[a-z0-9]+)*$`)
 )
 
@@ -22,8 +22,10 @@ func checkReport(t testing.TB, report diagnose.Report) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, broken := range brokenText.FindAll(encoded, 3) {
-		t.Errorf("broken text: %s", broken)
+	for _, broken := range brokenText {
+		if before, _, found := strings.Cut(string(encoded), broken); found {
+			t.Errorf("broken text: %s%s", before[max(0, len(before)-100):], broken)
+		}
 	}
 	for _, f := range report.Findings {
 		for problem, has := range map[string]bool{

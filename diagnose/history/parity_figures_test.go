@@ -52,6 +52,10 @@ func levelKnownDifferences(log, api *spark.Run) {
 			}
 		}
 	}
+	// The server forgets a cache whose last block has gone.
+	log.Cached = slices.DeleteFunc(log.Cached, func(c spark.CachedData) bool {
+		return len(api.Cached) > 0 && !slices.ContainsFunc(api.Cached, func(kept spark.CachedData) bool { return kept.RDD == c.RDD })
+	})
 	for i := range min(len(log.Executors), len(api.Executors)) {
 		// The server stops counting for an executor once it is removed, before its last tasks fail.
 		if x, y := &log.Executors[i], &api.Executors[i]; !x.Removed.IsZero() && x.Work.FailedTasks > y.Work.FailedTasks {

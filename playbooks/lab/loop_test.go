@@ -92,9 +92,10 @@ func (d *sparkDriver) runJob(t *testing.T, sql string, settings map[string]strin
 func (l loop) prove(t *testing.T, d *sparkDriver) {
 	faulty := d.runJob(t, l.sql, l.conf)
 	// The floor follows the job's own longest task, so that it means the same on any machine.
+	// A stage with as few rows as these must last twice the floor.
 	floor := 0.0
 	if l.playbook != "partition-pruning" {
-		floor = 0.6 * stageOf(faulty, spark.KindGenerate, spark.KindJoin).Spread.Max.RunTime.Seconds()
+		floor = 0.45 * stageOf(faulty, spark.KindGenerate, spark.KindJoin).Spread.Max.RunTime.Seconds()
 	}
 	find := func(run *spark.Run, sql string) (*diagnose.Finding, string) {
 		report := playbooks.Analyze(diagnose.Input{Run: run, SQL: sql, Answers: l.answers,

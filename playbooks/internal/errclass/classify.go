@@ -76,6 +76,9 @@ func Classify(text string) Verdict { return classify(text, false) }
 func ClassifyTask(text string) Verdict { return classify(text, true) }
 
 func classify(text string, inTask bool) Verdict {
+	if text == "" {
+		return verdictOf(&rule{class: Unknown}, "")
+	}
 	doc := parse(text)
 	if doc.foreign() {
 		return verdictOf(&foreignRule, "")
@@ -107,7 +110,7 @@ func (d *document) hits() []hit {
 		r := &rules[i]
 		supported := map[*record]bool{}
 		for _, phrase := range r.phrases {
-			for n := range d.matches(phrase) {
+			for _, n := range d.matches(phrase) {
 				l := &d.lines[n]
 				if held := byLine[n].rule; held != nil && held.depth >= r.depth {
 					continue

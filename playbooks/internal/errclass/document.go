@@ -1,7 +1,6 @@
 package errclass
 
 import (
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -192,27 +191,25 @@ var setbackRecords = []string{
 	"evicted", "removing worker", "termination reason", "cancel",
 }
 
-// matches yields the index of each line that holds a phrase.
-func (d *document) matches(phrase string) iter.Seq[int] {
-	parts := strings.Split(phrase, "…")
-	return func(yield func(int) bool) {
-		for from := 0; ; {
-			at := strings.Index(d.searched[from:], parts[0])
-			if at < 0 {
-				return
-			}
-			at += from
-			n, _ := slices.BinarySearchFunc(d.lines, at, func(l line, at int) int { return l.end - 1 - at })
-			from = d.lines[n].end
-			if inOrder(d.searched[at:from], parts) && !yield(n) {
-				return
-			}
+// matches returns the index of each line that holds a phrase.
+func (d *document) matches(phrase string) (lines []int) {
+	first, _, _ := strings.Cut(phrase, "…")
+	for from := 0; from < len(d.searched); {
+		at := strings.Index(d.searched[from:], first)
+		if at < 0 {
+			break
 		}
+		n, _ := slices.BinarySearchFunc(d.lines, from+at, func(l line, at int) int { return l.end - 1 - at })
+		if inOrder(d.searched[from+at:d.lines[n].end], phrase) {
+			lines = append(lines, n)
+		}
+		from = d.lines[n].end
 	}
+	return lines
 }
 
-func inOrder(text string, parts []string) bool {
-	for _, part := range parts {
+func inOrder(text, phrase string) bool {
+	for part := range strings.SplitSeq(phrase, "…") {
 		var found bool
 		if _, text, found = strings.Cut(text, part); !found {
 			return false

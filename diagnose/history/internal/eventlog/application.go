@@ -150,7 +150,7 @@ func (a *application) run() *spark.Run {
 			run.Queries = append(run.Queries, a.querySummary(q))
 		}
 	}
-	linkUnfinished(run)
+	linkUnmeasured(run)
 	for _, id := range slices.Sorted(maps.Keys(a.cached)) {
 		data := a.cached[id].CachedData
 		data.Tracked = a.blocksLogged

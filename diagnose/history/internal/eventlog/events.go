@@ -55,6 +55,8 @@ func (d *decoder) decode(line []byte) (event, error) {
 		e = new(blockManagerAdded)
 	case "SparkListenerStageExecutorMetrics":
 		e = new(stageExecutorMetrics)
+	case "SparkListenerExecutorMetricsUpdate":
+		e = new(heartbeat)
 	case "SparkListenerBlockUpdated":
 		e = new(blockUpdated)
 	case "SparkListenerUnpersistRDD":

@@ -111,3 +111,20 @@ func (e *stageExecutorMetrics) apply(a *application) {
 		e.Metrics.raise(&s.Peak)
 	}
 }
+
+// heartbeat is logged for the driver alone, with the same setting. It also
+// covers the time between stages.
+type heartbeat struct {
+	Executor string `json:"Executor ID"`
+	Samples  []struct {
+		Metrics executorMetrics `json:"Executor Metrics"`
+	} `json:"Executor Metrics Updated"`
+}
+
+func (e *heartbeat) apply(a *application) {
+	if measured := a.executors[e.Executor]; measured != nil {
+		for _, sample := range e.Samples {
+			sample.Metrics.raise(&measured.Peak)
+		}
+	}
+}

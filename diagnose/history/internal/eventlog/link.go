@@ -7,12 +7,12 @@ import (
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 )
 
-// linkUnfinished finds the operators of a stage in which no task succeeded.
-// Only a successful task reports operator metrics, which are the usual link.
-func linkUnfinished(run *spark.Run) {
+// linkUnmeasured finds the operators of a stage that reported no operator
+// metrics, which are the usual link: no task succeeded, or the plan is a bare command.
+func linkUnmeasured(run *spark.Run) {
 	for i := range run.Queries {
 		q := &run.Queries[i]
-		if q.Status == spark.Succeeded {
+		if q.Plan == nil || q.Status == spark.Succeeded && len(q.Plan.Children) > 0 {
 			continue
 		}
 		var stages []*spark.Stage
