@@ -37,9 +37,10 @@ func TestALaterTuningWinsForItsJobs(t *testing.T) {
 	tuning := []Tuning{
 		{Playbook: "skew", Thresholds: map[string]float64{"ratio": 4}},
 		{Playbook: "skew", Job: "adhoc.*", Thresholds: map[string]float64{"ratio": 10}},
+		{Playbook: "skew", Job: "etl_*", Thresholds: map[string]float64{"ratio": 7}},
 		{Playbook: "gc", Thresholds: map[string]float64{"ratio": 99}},
 	}
-	for name, want := range map[string]float64{"adhoc_1": 10, "not_adhoc": 4} {
+	for name, want := range map[string]float64{"adhoc_1": 10, "not_adhoc": 4, "ETL_orders": 7} {
 		if got := (Input{Run: &spark.Run{App: spark.App{Name: name}}, Tuning: tuning}).Limit(threshold); got != want {
 			t.Errorf("the limit for %s is %v, want %v", name, got, want)
 		}

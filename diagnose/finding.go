@@ -75,6 +75,8 @@ type Failure struct {
 	Hosts []string `json:"hosts,omitempty"`
 	// Rerun says in a sentence whether a plain rerun can work, and why.
 	Rerun string `json:"rerun"`
+	// Survived says that a job or query failed for good, and later ones succeeded.
+	Survived bool `json:"survived,omitempty"`
 }
 
 // Fix is one change to try.

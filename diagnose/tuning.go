@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -20,7 +19,7 @@ type Threshold struct {
 // Tuning changes one playbook, everywhere or for some jobs.
 type Tuning struct {
 	Playbook string `mapstructure:"id"`
-	// Job is a regular expression for the whole application name. Empty means all.
+	// Job is a pattern for the application's name; see CompilePattern. Empty means all.
 	Job        string             `mapstructure:"job"`
 	Off        bool               `mapstructure:"off"`
 	Thresholds map[string]float64 `mapstructure:"thresholds"`
@@ -47,12 +46,8 @@ func (t Tuning) covers(in Input) bool {
 	if t.Job == "" {
 		return true
 	}
-	pattern, err := t.jobPattern()
+	pattern, err := CompilePattern(t.Job)
 	return err == nil && in.Run != nil && pattern.MatchString(in.Run.App.Name)
-}
-
-func (t Tuning) jobPattern() (*regexp.Regexp, error) {
-	return regexp.Compile(`^(?:` + t.Job + `)$`)
 }
 
 // Validate reports a playbook, threshold or pattern that the entry gets wrong.
@@ -61,8 +56,8 @@ func (t Tuning) Validate(playbooks []Playbook) error {
 	if i < 0 {
 		return fmt.Errorf("there is no playbook %q; `sparkdiag playbooks` lists them", t.Playbook)
 	}
-	if _, err := t.jobPattern(); err != nil {
-		return fmt.Errorf("job %q is not a regular expression: %w", t.Job, err)
+	if _, err := CompilePattern(t.Job); err != nil {
+		return fmt.Errorf("job: %w", err)
 	}
 	var known []string
 	for _, threshold := range playbooks[i].Thresholds {

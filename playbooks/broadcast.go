@@ -124,7 +124,7 @@ func broadcastCaseOf(in diagnose.Input, join *node) (broadcastCase, bool) {
 		// Filters and aggregates only shrink a side, so the exchange beneath them bounds its size.
 		small := beneath(child, spark.KindSort, spark.KindAQERead, spark.KindFilter, spark.KindProject, spark.KindAggregate)
 		large := beneath(join.Children[1-side], spark.KindSort, spark.KindAQERead)
-		if small.Exchange == nil || large.Exchange == nil || askedFor(large) {
+		if small.Exchange == nil || large.Exchange == nil || userMade(large.Exchange) {
 			continue
 		}
 		// The size of a side that is still being written says nothing yet.

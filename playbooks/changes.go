@@ -73,7 +73,7 @@ func intakes(run *spark.Run) map[string]intake {
 		key, _, _ := strings.Cut(stableName(sourceName(scan.Operator)), "=")
 		sum := found[key]
 		found[key] = intake{
-			name: shortSourceName(scan.Operator), rows: sum.rows + scan.Metrics[metricRows], bytes: sum.bytes + scan.Metrics[metricFileBytes],
+			name: shortSource(sourceName(scan.Operator)), rows: sum.rows + scan.Metrics[metricRows], bytes: sum.bytes + scan.Metrics[metricFileBytes],
 			partitions: max(sum.partitions, scan.Metrics[metricPartitions]), files: sum.files + scan.Metrics[metricFiles],
 		}
 	}

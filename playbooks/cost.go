@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/sparkdiag/sparkdiag/diagnose"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 )
@@ -251,8 +249,3 @@ func stageNames(stages []*spark.Stage) string {
 func workingFigure(run *spark.Run) diagnose.Figure {
 	return diagnose.Figure{Name: "Time in stages", Value: span(workingTime(run))}
 }
-
-func figure(n int64) string { return humanize.Comma(n) }
-
-// clip shortens an expression for a sentence.
-func clip(text string) string { return shortened(text, 100) }

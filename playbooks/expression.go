@@ -166,11 +166,3 @@ func traceToSource(expressions []string, op *spark.Operator) ([]string, *spark.O
 	}
 	return expressions, op
 }
-
-// shortened keeps a long expression or name from filling a phone's screen.
-func shortened(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return text
-}

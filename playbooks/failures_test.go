@@ -169,7 +169,7 @@ func TestWriteVerdicts(t *testing.T) {
 func TestSurvivedFailures(t *testing.T) {
 	checkVariants(t, "user-error", []variant{
 		{name: "a cancelled job and a retried task", lab: "stock_checks", severity: diagnose.Info, says: []string{"was cancelled"}},
-		{name: "a caught error", lab: "stock_checks", severity: diagnose.Warning, says: []string{"carried on", "missing-file"}, alter: func(run *spark.Run) {
+		{name: "a caught error", lab: "stock_checks", severity: diagnose.Warning, says: []string{"carried on", "missing-file", `"survived":true`}, alter: func(run *spark.Run) {
 			run.Job(20).Error = "java.io.FileNotFoundException: File does not exist: /in/a"
 		}},
 	})

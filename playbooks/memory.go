@@ -187,14 +187,18 @@ func smallerTasksFix(run *spark.Run, s *spark.Stage, factor int) diagnose.Fix {
 	q, tasks := run.QueryOf(s.ID), s.Tasks*factor
 	fix := diagnose.Fix{Title: fmt.Sprintf("Split stage %d into about %s instead of %s", s.ID, count(tasks, "task"), figure(int64(s.Tasks)))}
 	readsShuffle := s.Total.ShuffleReadBytes > 0 || s.Total.ShuffleReadRows > 0 || len(s.Parents) > 0
+	feed := planOfStage(run, s).mainFeed()
 	switch {
+	case feed != nil && feed.Exchange.Origin == "REPARTITION_BY_NUM":
+		fix.Title = fmt.Sprintf("Raise the repartition before stage %d from %d to %d", s.ID, s.Tasks, tasks)
+		fix.Note = "The job gives that number itself, so no setting changes it. It cannot split the rows of one key."
 	case q == nil && readsShuffle:
 		fix.Note = "Give the number to the call that shuffles. It cannot split the rows of one key."
 		fix.Snippets = []diagnose.Snippet{{Language: "python", Code: fmt.Sprintf("rdd.reduceByKey(merge, numPartitions=%d)  # likewise groupByKey, join, sortByKey", tasks)}}
 	case q == nil:
 		fix.Snippets = []diagnose.Snippet{{Language: "python", Code: fmt.Sprintf("sc.textFile(path, minPartitions=%d)  # or parallelize(data, %[1]d)", tasks)}}
 	case readsShuffle:
-		fix.Note = "It cannot split the rows of one key, and a `repartition(n)` in the code overrides it."
+		fix.Note = "It cannot split the rows of one key."
 		fix.Settings = map[string]string{}
 		if partitions := intSetting(run, q, "spark.sql.shuffle.partitions", 200); int64(tasks) > partitions {
 			fix.Settings["spark.sql.shuffle.partitions"] = fmt.Sprint(tasks)

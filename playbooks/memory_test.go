@@ -19,6 +19,9 @@ func eachStage(change func(i int, s *spark.Stage)) func(*spark.Run) {
 func TestSpill(t *testing.T) {
 	checkVariants(t, "spill", []variant{
 		{name: "even tasks", lab: "buyer_order_seq", severity: diagnose.Warning, says: []string{`"spark.sql.shuffle.partitions":"18"`}},
+		{name: "after the job's own repartition", lab: "buyer_order_seq", severity: diagnose.Warning, says: []string{"Raise the repartition before stage 1"}, alter: func(run *spark.Run) {
+			planOfStage(run, run.Stage(1)).mainFeed().Exchange.Origin = "REPARTITION_BY_NUM"
+		}},
 		{name: "an effect of skew", lab: "order_settle", severity: diagnose.Warning, says: []string{`"caused_by":"skew"`}},
 		{name: "a small part of the data", lab: "buyer_order_seq", alter: func(run *spark.Run) { run.Stage(1).Total.ShuffleReadBytes *= 10 }},
 		{name: "beside a large cache", lab: "buyer_order_seq", severity: diagnose.Warning, says: []string{`"caused_by":"cache"`}, alter: crowded},

@@ -116,7 +116,7 @@ func (c *parallelismCase) explodeCause(in diagnose.Input, plan stagePlan) []stri
 var compressedName = regexp.MustCompile(`\.(gz|gzip|zst|zstd|lz4|snappy|deflate)\b`)
 
 func (c *parallelismCase) inputCause(run *spark.Run, scan *node) []string {
-	name, files := code(shortSourceName(scan.Operator)), scan.Metrics[metricFiles]
+	name, files := code(shortSource(sourceName(scan.Operator))), scan.Metrics[metricFiles]
 	if c.format == "jdbc" {
 		return c.because(parallelismJDBC, scan, "The JDBC read of %s has %s, and each is one query over one connection.", name, count(c.tasks, "partition"))
 	}

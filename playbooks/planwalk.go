@@ -100,15 +100,6 @@ func sourcesOf(op *spark.Operator, fallback string) string {
 	return "the rows from " + code(names[0]) + " and " + count(len(names)-1, "other source")
 }
 
-// shortSource keeps the end of a long path, which is the part that tells it from others.
-func shortSource(name string) string {
-	const most = 60
-	if runes := []rune(name); len(runes) > most {
-		return "…" + string(runes[len(runes)-most:])
-	}
-	return name
-}
-
 // soleTable is the one table that an operator's rows come from, or "".
 func soleTable(op *spark.Operator) string {
 	if scans := scansUnder(op); len(scans) == 1 {

@@ -170,7 +170,7 @@ func pruningFinding(in diagnose.Input, scan pruningScan) diagnose.Finding {
 			read = "all " + read
 		}
 	}
-	finding := warningAt(run, scan.stage, fmt.Sprintf("The scan of %s read %s: %s", code(shortSourceName(scan.Operator)), read, c.reason()))
+	finding := warningAt(run, scan.stage, fmt.Sprintf("The scan of %s read %s: %s", code(shortSource(sourceName(scan.Operator))), read, c.reason()))
 	finding.Table, finding.Columns = cmp.Or(scan.Scan.Table, scan.Scan.Location), c.partitionColumns
 	finding.Cost, finding.Chart = scan.cost, diagnose.ChartStageInput
 	if !scan.miss.sure {

@@ -43,7 +43,7 @@ func repeatedFixes(r repeatedCase, mergeFirst bool) []diagnose.Fix {
 		},
 	}
 	if r.work != "" {
-		keep.Title = fmt.Sprintf("Keep the result of %s for all %d uses", r.work, r.passes)
+		keep.Title = fmt.Sprintf("Run %s once and keep the result for all %d uses", strings.TrimPrefix(r.work, "the call of "), r.passes)
 		keep.SQL = "CACHE TABLE shared AS <the query that they share>;\n-- read shared in each use\nUNCACHE TABLE shared;"
 		keep.Snippets = []diagnose.Snippet{
 			{Language: "python", Code: "shared = shared.persist()  # before the first action; unpersist() after the last"},

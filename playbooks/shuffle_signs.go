@@ -10,16 +10,10 @@ import (
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 )
 
-// askedFor reports whether the code, not the planner, asked for an exchange.
-func askedFor(exchange *spark.Operator) bool {
-	origin := exchange.Exchange.Origin
-	return strings.HasPrefix(origin, "REPARTITION") || strings.HasPrefix(origin, "REBALANCE") || exchange.Exchange.Partitioning == "round-robin"
-}
-
 // shuffleUndone finds a repartition whose rows are shuffled again before any
 // real work has gained from it.
 func shuffleUndone(in diagnose.Input, exchange *node, writer *spark.Stage) (shuffleCase, bool) {
-	if !askedFor(exchange.Operator) {
+	if !userMade(exchange.Exchange) {
 		return shuffleCase{}, false
 	}
 	next := exchange.above(spark.KindAQERead, spark.KindProject, spark.KindFilter, spark.KindSort)
@@ -60,7 +54,7 @@ func shuffleUndone(in diagnose.Input, exchange *node, writer *spark.Stage) (shuf
 // shuffleCall words an exchange as the call that asked for it.
 func shuffleCall(exchange *spark.Operator) string {
 	arguments := slices.Clone(exchange.Keys)
-	if origin := exchange.Exchange.Origin; !strings.HasSuffix(origin, "_COL") && origin != "REPARTITION" && exchange.Exchange.Partitions > 0 {
+	if !strings.HasSuffix(exchange.Exchange.Origin, "_COL") && exchange.Exchange.Partitions > 0 {
 		arguments = slices.Insert(arguments, 0, fmt.Sprint(exchange.Exchange.Partitions))
 	}
 	name := "repartition"

@@ -122,7 +122,7 @@ func describeStage(run *spark.Run, s *spark.Stage) string {
 	p := planOfStage(run, s)
 	var parts []string
 	if scan := p.mainScan(); scan != nil && (scan.Scan.Table != "" || scan.Scan.Location != "") {
-		parts = append(parts, "scan of "+shortSourceName(scan.Operator))
+		parts = append(parts, "scan of "+shortSource(sourceName(scan.Operator)))
 	}
 	for _, work := range []struct {
 		kind       spark.Kind
@@ -146,7 +146,7 @@ func describeStage(run *spark.Run, s *spark.Stage) string {
 		}
 	}
 	if write := p.highest(spark.KindWrite); write != nil && write.Write != nil && write.Write.Table+write.Write.Location != "" {
-		parts = append(parts, "write to "+lastPathPart(cmp.Or(write.Write.Table, write.Write.Location)))
+		parts = append(parts, "write to "+shortSource(cmp.Or(write.Write.Table, write.Write.Location)))
 	}
 	if len(parts) == 0 {
 		if site := callSiteOf(run, s); site != "" {
@@ -158,14 +158,6 @@ func describeStage(run *spark.Run, s *spark.Stage) string {
 		return "work on its input"
 	}
 	return strings.Join(parts, ", ")
-}
-
-// shortSourceName is a table's name, or the last part of a path.
-func shortSourceName(scan *spark.Operator) string { return lastPathPart(sourceName(scan)) }
-
-func lastPathPart(name string) string {
-	name = strings.TrimRight(name, "/")
-	return shortened(name[strings.LastIndexByte(name, '/')+1:], 60)
 }
 
 // keyColumns returns the bare names in key expressions over an operator's

@@ -19,7 +19,7 @@ const (
 func tinyFixes(run *spark.Run, s *spark.Stage, wanted int) []diagnose.Fix {
 	q, n := run.QueryOf(s.ID), strconv.Itoa(wanted)
 	asked := q != nil && slices.ContainsFunc(slices.Collect(q.Plan.All()), func(op *spark.Operator) bool {
-		return op.Exchange != nil && op.Exchange.Partitions == s.Tasks && askedFor(op) && int64(s.Tasks) != intSetting(run, q, shufflePartitionsKey, 200)
+		return op.Exchange != nil && op.Exchange.Partitions == s.Tasks && userMade(op.Exchange) && int64(s.Tasks) != intSetting(run, q, shufflePartitionsKey, 200)
 	})
 	switch {
 	case q != nil && s.Total.ShuffleReadBytes > 0 && !asked:

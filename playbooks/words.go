@@ -10,8 +10,9 @@ import (
 )
 
 var (
-	size = diagnose.FormatBytes
-	span = diagnose.FormatDuration
+	size   = diagnose.FormatBytes
+	span   = diagnose.FormatDuration
+	figure = humanize.Comma
 )
 
 // count words "1 task" and "5,400,000 rows", for nouns with a regular plural.
@@ -48,3 +49,25 @@ func code(names ...string) string {
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// shortened keeps a long expression or name from filling a phone's screen.
+func shortened(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return text
+}
+
+// clip shortens an expression for a sentence.
+func clip(text string) string { return shortened(text, 100) }
+
+// shortSource is a table's name, or a path from its last part that names the
+// data: a partition's folder or a wildcard alone would not.
+func shortSource(name string) string {
+	parts := strings.Split(strings.TrimRight(name, "/"), "/")
+	from := len(parts) - 1
+	for from > 0 && strings.ContainsAny(parts[from], "=*") {
+		from--
+	}
+	return shortened(strings.Join(parts[from:], "/"), 60)
+}

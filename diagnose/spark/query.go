@@ -138,7 +138,7 @@ type Exchange struct {
 	Partitioning string
 	Partitions   int
 	// Origin is Spark's reason, such as ENSURE_REQUIREMENTS or
-	// REPARTITION_BY_NUM. It is empty before Spark 3.1.
+	// REPARTITION_BY_NUM, in the words of Spark 3.2 on. It is empty before 3.1.
 	Origin string
 }
 

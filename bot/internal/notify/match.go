@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
+	"github.com/sparkdiag/sparkdiag/diagnose"
 )
 
 // pattern fits a whole text, in any letter case. A nil pattern fits everything.
@@ -15,30 +16,18 @@ type pattern struct {
 	re   *regexp.Regexp
 }
 
-// People write etl_* as often as etl_.*, and as a regular expression the first
-// would fit only "etl___". So text with no other sign of being one is a glob.
-var regexpSign = regexp.MustCompile(`\.[*+?]|[\\^$|+()\[\]{}]`)
-
 func compilePattern(text string) (*pattern, error) {
 	if text == "" {
 		return nil, nil
 	}
-	expr := text
-	if !regexpSign.MatchString(text) {
-		expr = strings.NewReplacer(".", `\.`, "*", ".*", "?", ".").Replace(text)
+	re, err := diagnose.CompilePattern(text)
+	if err != nil {
+		return nil, err
 	}
-	// Compiled alone first, so that a stray bracket cannot undo the anchors.
-	if _, err := regexp.Compile(expr); err != nil {
-		return nil, fmt.Errorf("%q is not a valid pattern (%w); write one such as etl_* or etl_(orders|items)", text, err)
-	}
-	re, err := regexp.Compile(`(?is)^(?:` + expr + `)$`)
-	return &pattern{text, re}, err
+	return &pattern{text, re}, nil
 }
 
-// A name with brackets in it also fits itself.
-func (p *pattern) fits(text string) bool {
-	return p == nil || p.re.MatchString(text) || strings.EqualFold(p.text, text)
-}
+func (p *pattern) fits(text string) bool { return p == nil || p.re.MatchString(text) }
 
 // fitsName also tries each name without its dates and run ids.
 func (p *pattern) fitsName(names []string) bool {

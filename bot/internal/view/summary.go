@@ -34,6 +34,8 @@ func Summary(d triage.Diagnosis) chat.Message {
 		m.Blocks = append(m.Blocks, Labelled("Now:", r.Progress[0]))
 	} else if verdict := strings.TrimSpace(r.Rerun + " " + r.Write); verdict != "" {
 		m.Blocks = append(m.Blocks, Line(verdict))
+	} else if slices.ContainsFunc(faults, func(f diagnose.Finding) bool { return f.Failure != nil && f.Failure.Survived }) {
+		m.Blocks = append(m.Blocks, Line("The application carried on after a job or query failed: check that its output is whole."))
 	}
 	m.Blocks = append(m.Blocks, Line(basis(r, d.ReportedBy)))
 
@@ -96,9 +98,15 @@ func mainFault(faults []diagnose.Finding) []chat.Block {
 		others = slices.DeleteFunc(slices.Clone(others), func(f diagnose.Finding) bool { return effect != nil && f.Title == effect.Title })
 		var names []string
 		for _, other := range others {
-			names = append(names, other.Playbook)
+			name := other.Playbook
+			if name == cause.Playbook {
+				name += " in another place"
+			}
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
 		}
-		blocks = append(blocks, Line("Also found: "+strings.Join(slices.Compact(names), ", ")+"."))
+		blocks = append(blocks, Line("Also found: "+strings.Join(names, ", ")+"."))
 	}
 	return blocks
 }

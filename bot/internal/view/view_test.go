@@ -120,6 +120,21 @@ func TestMissingDataIsNeverCalledHealthy(t *testing.T) {
 	}
 }
 
+func TestSummaryOfARunThatSucceededWithFaults(t *testing.T) {
+	report := diagnose.Report{App: diagnose.App{Outcome: spark.OutcomeSucceeded}, Findings: []diagnose.Finding{
+		{Playbook: "user-error", Severity: diagnose.Warning, Title: "A file is missing", Failure: &diagnose.Failure{Survived: true}},
+		{Playbook: "skew", Severity: diagnose.Warning},
+		{Playbook: "user-error", Severity: diagnose.Warning},
+		{Playbook: "skew", Severity: diagnose.Warning},
+	}}
+	got := console.Text(Summary(triage.Diagnosis{Report: report}))
+	for _, want := range []string{"carried on after a job or query failed", "Also found: skew, user-error in another place."} {
+		if !strings.Contains(got, want) {
+			t.Errorf("want %q in:\n%s", want, got)
+		}
+	}
+}
+
 func TestEveryPlaybookPageShows(t *testing.T) {
 	for _, p := range playbooks.All() {
 		m, err := Playbooks(playbooks.All(), p.ID)

@@ -131,7 +131,7 @@ var advice = map[Class]Advice{
 		"Find the rows, then mend them at the source or handle them in the query. `try_cast` and its kin, or turning ANSI mode off, silently make such values NULL.",
 		"A plain rerun will fail on the same rows.", "user-error"},
 	PythonException: {"The job's Python code raised an exception.",
-		"Open the last frame of the traceback that is in your code. In a UDF, check first for None and for unexpected values.",
+		"Open the last frame of the traceback that is in your code. " + udfHint,
 		"A plain rerun will very likely fail, unless the code called a service that has since recovered.", "user-error"},
 	Serialization: {"Spark could not serialise something that it had to send between the driver and the executors.",
 		"Keep sessions, connections and the enclosing object out of the function: copy the needed values to local variables, and open clients inside `mapPartitions`.",
@@ -146,3 +146,5 @@ var advice = map[Class]Advice{
 		"Send the last `Caused by` line of the driver's first exception, or its first `Lost task` or `Lost executor` line.",
 		rerunUnknown, ""},
 }
+
+const udfHint = "In a UDF, check first for None and for unexpected values."

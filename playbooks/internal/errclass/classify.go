@@ -88,9 +88,10 @@ func classify(text string, inTask bool) Verdict {
 		return verdictOf(&rule{class: Unknown}, quote(doc.lastException(), ""))
 	}
 	if best.rule.depth == wrapped {
-		return verdictOf(best.rule, quote(doc.raised(best), ""))
+		raised := doc.raised(best)
+		return verdictOf(best.rule, quote(raised.text, "")).raisedAt(raised)
 	}
-	return verdictOf(doc.place(best, inTask), quote(best.line.text, best.phrase))
+	return verdictOf(doc.place(best, inTask), quote(best.line.text, best.phrase)).raisedAt(best.line)
 }
 
 var foreignRule = rule{class: Unknown, advice: Advice{Cause: "This does not look like an error from Spark."}}

@@ -59,14 +59,3 @@ var codeRules = []rule{
 }
 
 var pythonWorkerMarks = []string{"pythonexception", "exception was thrown from the python worker", "exception was thrown from a udf", "python_exception"}
-
-// raised returns the line that ends the first Python traceback from a hit on,
-// which says more than the name of Spark's wrapper.
-func (d *document) raised(h *hit) string {
-	for i := range d.lines {
-		if l := &d.lines[i]; l.start > h.line.start && l.endsTraceback {
-			return l.text
-		}
-	}
-	return h.line.text
-}

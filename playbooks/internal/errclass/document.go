@@ -1,6 +1,7 @@
 package errclass
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,6 +45,8 @@ type line struct {
 	cause bool
 	// endsTraceback marks the first exception after a Python frame.
 	endsTraceback bool
+	// raisedAt is that traceback's last frame in the job's own code, or "".
+	raisedAt string
 }
 
 var (
@@ -80,6 +83,7 @@ func parse(text string) *document {
 	var whole, searched, recorded strings.Builder
 	current := &record{standing: failure}
 	afterPythonFrame, inTraceback, inStatement := false, false, false
+	ownFrame := ""
 	for raw := range strings.Lines(text) {
 		raw = strings.Join(strings.Fields(unrelayed(raw)), " ")
 		lower := strings.ToLower(raw)
@@ -112,7 +116,12 @@ func parse(text string) *document {
 			doc.add(&searched, strings.TrimSpace(part), current)
 		}
 		if inTraceback && !afterPythonFrame && len(doc.lines) > 0 && pythonRaised.MatchString(raw) {
-			doc.lines[len(doc.lines)-1].endsTraceback, inTraceback = true, false
+			last := &doc.lines[len(doc.lines)-1]
+			last.endsTraceback, last.raisedAt = true, ownFrame
+			inTraceback, ownFrame = false, ""
+		}
+		if afterPythonFrame {
+			ownFrame = cmp.Or(jobFrame(raw), ownFrame)
 		}
 		inTraceback = inTraceback || afterPythonFrame
 	}
@@ -144,7 +153,7 @@ func (d *document) add(searched *strings.Builder, text string, r *record) {
 	start := searched.Len()
 	// The spaces let a phrase ask for the start or the end of a word.
 	searched.WriteString(" " + lower + " \n")
-	d.lines = append(d.lines, line{text, r, start, searched.Len(), strings.HasPrefix(lower, "caused by"), false})
+	d.lines = append(d.lines, line{text: text, record: r, start: start, end: searched.Len(), cause: strings.HasPrefix(lower, "caused by")})
 }
 
 // isPlan reports whether a line is part of the query plan that follows an analysis error.

@@ -151,6 +151,8 @@ func joinStrategy(base string) spark.JoinStrategy {
 
 var shuffleOrigin = regexp.MustCompile(`^[A-Z]+(?:_[A-Z]+)*$`)
 
+var spark31Origins = map[string]string{"REPARTITION": "REPARTITION_BY_COL", "REPARTITION_WITH_NUM": "REPARTITION_BY_NUM"}
+
 func describeExchange(op *spark.Operator, arguments []string) {
 	// Spark 2 with its early adaptive execution writes "(coordinator id: 1) " first.
 	op.Arguments = at(arguments, 0)
@@ -159,7 +161,7 @@ func describeExchange(op *spark.Operator, arguments []string) {
 	}
 	op.Exchange = &spark.Exchange{}
 	if shuffleOrigin.MatchString(at(arguments, 1)) {
-		op.Exchange.Origin = arguments[1]
+		op.Exchange.Origin = cmp.Or(spark31Origins[arguments[1]], arguments[1])
 	}
 	name, list, _ := strings.Cut(op.Arguments, "(")
 	parts := splitArguments(strings.TrimSuffix(list, ")"))
