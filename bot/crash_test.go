@@ -173,13 +173,8 @@ func TestKilledAtEveryStepOfDelivery(t *testing.T) {
 			}
 		}
 		delivered := func() bool {
-			response, err := http.Get(bot.url + "/metrics")
-			if err != nil {
-				return false
-			}
-			defer response.Body.Close()
-			metrics, _ := io.ReadAll(response.Body)
-			return strings.Contains(string(metrics), "\nsparkdiag_outbox_pending 0\n") && strings.Contains(string(metrics), "\nsparkdiag_outbox_unread 0\n")
+			metrics := page(bot.url + "/metrics")
+			return strings.Contains(metrics, "\nsparkdiag_outbox_pending 0\n") && strings.Contains(metrics, "\nsparkdiag_outbox_unread 0\n")
 		}
 
 		// It dies just after its 202, and again while it reads the log.

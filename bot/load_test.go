@@ -3,9 +3,11 @@ package bot
 import (
 	"fmt"
 	"log/slog"
+	"regexp"
 	"runtime"
 	"runtime/metrics"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -33,22 +35,27 @@ func copies(b *testing.B, n int) (server *historytest.Server, ids []string) {
 	return server, ids
 }
 
-// askAtOnce sends commands, each from another person, and waits for the last message of each answer.
-func askAtOnce(fake chattest.Fake, ids []string, commands int) (summaries int) {
+var commandCount = regexp.MustCompile(`sparkdiag_command_seconds_count\{.*result="(\w+)"\} (\d+)`)
+
+// commandsEnded fails the benchmark if a command ended without its whole answer.
+func commandsEnded(b *testing.B, url string) (total int) {
+	for _, match := range commandCount.FindAllStringSubmatch(page(url+"/metrics"), -1) {
+		if match[1] != "answered" {
+			b.Fatalf("%s commands ended as %s", match[2], match[1])
+		}
+		total, _ = strconv.Atoi(match[2])
+	}
+	return total
+}
+
+// askAtOnce sends commands, each from another person, and waits until every answer has ended.
+func askAtOnce(b *testing.B, url string, fake chattest.Fake, ids []string, commands int) {
+	want := commandsEnded(b, url) + commands
 	for i := range commands {
 		fake.Slash(fake.User(i), fake.Channel(i%50), ids[i%len(ids)])
 	}
-	for {
-		// Polling, because judging thousands of posts at each change would be the benchmark.
+	for commandsEnded(b, url) < want {
 		time.Sleep(100 * time.Millisecond)
-		posts := fake.Posts()
-		threads := map[string]bool{}
-		for _, post := range postsWith(posts, "Check the next run") {
-			threads[post.Thread] = true
-		}
-		if len(threads) >= commands {
-			return len(postsWith(posts, "Outcome inferred"))
-		}
 	}
 }
 
@@ -59,9 +66,10 @@ func BenchmarkBurst(b *testing.B) {
 		const commands = 200
 		for b.Loop() {
 			server, ids := copies(b, 50)
-			_, stop := serving(b, configFor(b, server.URL, fake), fake)
+			url, stop := serving(b, configFor(b, server.URL, fake), fake)
 			fake.Forget()
-			summaries := askAtOnce(fake, ids, commands)
+			askAtOnce(b, url, fake, ids, commands)
+			summaries := len(postsWith(fake.Posts(), "Outcome inferred"))
 			stop()
 			downloads := 0
 			for _, id := range ids {
@@ -85,14 +93,12 @@ func BenchmarkSoak(b *testing.B) {
 		server, ids := copies(b, 100)
 		config := configFor(b, server.URL, fake)
 		config.Limits.PerUserPerMinute = 10_000
-		serving(b, config, fake)
+		url, _ := serving(b, config, fake)
 		after := func(diagnoses int) (heap, goroutines float64) {
 			for range diagnoses / batch {
-				askAtOnce(fake, ids, batch)
+				askAtOnce(b, url, fake, ids, batch)
 				fake.Forget()
 			}
-			time.Sleep(2 * time.Second) // for the answers' last messages
-			fake.Forget()
 			runtime.GC()
 			runtime.GC() // the second empties sync.Pools
 			return runtimeMiB("/gc/heap/live:bytes"), float64(runtime.NumGoroutine())

@@ -71,6 +71,20 @@ func serving(t testing.TB, config Config, fakes ...chattest.Fake) (url string, s
 	return "http://" + listener.Addr().String(), stop
 }
 
+// page is empty unless the address answers 200.
+func page(url string) string {
+	response, err := http.Get(url)
+	if err != nil {
+		return ""
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return ""
+	}
+	body, _ := io.ReadAll(response.Body)
+	return string(body)
+}
+
 func postsWith(posts []chattest.Post, text string) []chattest.Post {
 	return slices.DeleteFunc(slices.Clone(posts), func(p chattest.Post) bool { return !strings.Contains(p.Text, text) })
 }
@@ -214,14 +228,8 @@ func TestHealthAndMetrics(t *testing.T) {
 	fake.Slash(fake.User(1), fake.Channel(1), "ads_order_settle_df")
 	fake.WaitFor("succeeded in")
 	for path, want := range map[string]string{"/healthz": "ok", "/readyz": "ok", "/metrics": `sparkdiag_loads_total{result="ok",server="default"} 1`} {
-		resp, err := http.Get(url + path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		body, _ := io.ReadAll(resp.Body)
-		resp.Body.Close()
-		if resp.StatusCode != http.StatusOK || !strings.Contains(string(body), want) {
-			t.Errorf("%s: %s, without %q:\n%s", path, resp.Status, want, body)
+		if body := page(url + path); !strings.Contains(body, want) {
+			t.Errorf("%s lacks %q:\n%s", path, want, body)
 		}
 	}
 }
