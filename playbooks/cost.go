@@ -206,6 +206,18 @@ func scaled(d time.Duration, factor float64) time.Duration {
 // rowsRead counts the rows that entered a stage, from storage or from a shuffle.
 func rowsRead(s *spark.Stage) int64 { return s.Total.InputRows + s.Total.ShuffleReadRows }
 
+// bytesRead is the size of what entered a stage. Parquet scans on Spark 4.1 count
+// rows and next to no bytes, so there the size of their files stands in.
+func bytesRead(run *spark.Run, s *spark.Stage) int64 {
+	var files int64
+	if s.Total.InputBytes < s.Total.InputRows {
+		for _, n := range planOfStage(run, s).operators {
+			files += n.Metrics[metricFileBytes]
+		}
+	}
+	return max(s.Total.InputBytes, files) + s.Total.ShuffleReadBytes
+}
+
 // rddStages returns the stage attempts that belong to no SQL execution, by id.
 func rddStages(run *spark.Run) []*spark.Stage {
 	inQuery := map[int]bool{}

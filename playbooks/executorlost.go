@@ -3,6 +3,7 @@ package playbooks
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sparkdiag/sparkdiag/diagnose"
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
@@ -66,6 +67,8 @@ func checkExecutorLost(in diagnose.Input, earlier []diagnose.Finding) diagnose.R
 
 const lostVerify = "The next run loses no executor and repeats no stage."
 
+const noReason = " for no recorded reason"
+
 func lostTitle(v errclass.Verdict, executors int) string {
 	who := "An executor was"
 	if executors > 1 {
@@ -89,7 +92,7 @@ func lostTitle(v errclass.Verdict, executors int) string {
 	case v.Class == errclass.NodeLost && v.Kind == "":
 		return who + " lost with the host"
 	}
-	return who + " lost for no recorded reason"
+	return who + " lost" + noReason
 }
 
 // lostFailure explains a job that failed of a loss, a fetch or a disk.
@@ -131,6 +134,7 @@ func lostSurvived(in diagnose.Input, earlier []diagnose.Finding, harm damage, t 
 	}
 	if cause != nil && (v.Playbook == "oom" || v.Kind == errclass.Vanished || v.Kind == errclass.Killed || v.Class == errclass.HeartbeatTimeout) {
 		t.answer(lostOwnFault, true, stagePage(run, harm.stage), causeSentence(cause))
+		finding.Title = strings.Replace(finding.Title, noReason, "", 1)
 		finding.CausedBy, finding.Fixes = cause.Playbook, []diagnose.Fix{mendCauseFix(cause)}
 		return finding
 	}

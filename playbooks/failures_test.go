@@ -68,6 +68,14 @@ func explaining(report diagnose.Report) []diagnose.Finding {
 	return slices.DeleteFunc(slices.Clone(report.Findings), func(f diagnose.Finding) bool { return f.Failure == nil })
 }
 
+func TestExecutorsLostToAKnownCauseAreNoMystery(t *testing.T) {
+	checkVariants(t, "executor-lost", []variant{{name: "an uncaught error", lab: "trace_archive", severity: diagnose.Warning,
+		says: []string{`"2 executors were lost in stage 0"`, `"caused_by":"oom"`}, alter: func(run *spark.Run) {
+			failedWith("Command exited with code 50")(run)
+			run.Stage(0).FailedTasks[0].Error = "java.lang.OutOfMemoryError: Java heap space"
+		}}})
+}
+
 func TestEachFailureHasOneExplanation(t *testing.T) {
 	for _, c := range []struct {
 		lab, playbook, class string

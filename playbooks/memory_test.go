@@ -23,6 +23,12 @@ func TestSpill(t *testing.T) {
 			planOfStage(run, run.Stage(1)).mainFeed().Exchange.Origin = "REPARTITION_BY_NUM"
 		}},
 		{name: "an effect of skew", lab: "order_settle", severity: diagnose.Warning, says: []string{`"caused_by":"skew"`}},
+		{name: "a scan that counts no bytes", lab: "cell_latest", severity: diagnose.Warning, says: []string{"and read 210 MiB"}},
+		{name: "a small part of such a scan", lab: "cell_latest", alter: func(run *spark.Run) { lastOf(run, spark.KindScan).Metrics[metricFileBytes] *= 10 }},
+		{name: "one large partition that delays little", lab: "callee_spend", severity: diagnose.Warning, says: []string{"Only the largest tasks", `"fixes":[{"title":"Raise`}, alter: func(run *spark.Run) {
+			s := run.Stage(2)
+			s.Slowest[0].Metrics.RunTime = s.Spread.Median.RunTime * 3 / 2
+		}},
 		{name: "a small part of the data", lab: "buyer_order_seq", alter: func(run *spark.Run) { run.Stage(1).Total.ShuffleReadBytes *= 10 }},
 		{name: "beside a large cache", lab: "buyer_order_seq", severity: diagnose.Warning, says: []string{`"caused_by":"cache"`}, alter: crowded},
 	})

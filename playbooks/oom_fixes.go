@@ -51,7 +51,7 @@ func oomShrinkFix(run *spark.Run, f failure) diagnose.Fix {
 			fix := diagnose.Fix{Title: fmt.Sprintf("Bound what %s gathers for one group: filter first, collect fewer columns, or group by more", code(call[1])),
 				Note: "It holds a whole group in memory and cannot spill it, so more partitions will not help.", ChangesResults: true}
 			if len(op.Keys) > 0 {
-				fix.Note += " The groups are by " + code(op.Keys...) + "."
+				fix.Note += " The groups are by " + code(writtenKeys(op)...) + "."
 			}
 			return fix
 		}

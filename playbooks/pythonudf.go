@@ -72,7 +72,7 @@ func checkPython(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result 
 		span(stage.Total.RunTime), span(stage.Total.CPUTime))}
 	if spent, timed := op.Metrics[pythonTimeMetric]; timed && spent > 0 {
 		finding.Confidence = diagnose.Confirmed
-		finding.Evidence[1] = fmt.Sprintf("Python workers ran for %s, and the tasks for %s.", span(time.Duration(spent)), span(stage.Total.RunTime))
+		finding.Evidence[1] = fmt.Sprintf("Summed over its tasks, Python workers ran for %s of %s.", span(time.Duration(spent)), span(stage.Total.RunTime))
 	}
 	if sent := op.Metrics["data sent to Python workers"]; sent > 0 {
 		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s went to the Python workers.", size(sent)))

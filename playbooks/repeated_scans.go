@@ -145,7 +145,7 @@ func repeatedShared(scans []*node) (tops []*node, work string) {
 			return tops, work
 		}
 		if tops, work = next, "the "+step.Name; len(step.Keys) > 0 {
-			work += " on " + code(step.Keys...)
+			work += " on " + code(writtenKeys(step.Operator)...)
 		}
 	}
 }

@@ -150,7 +150,7 @@ func skewHoldsUp(in diagnose.Input, h heavyStage, load taskLoad) bool {
 func skewIsClear(in diagnose.Input, load taskLoad) bool {
 	const margin = 1.5
 	return load.skewed(in) && (load.state == spark.Failed || load.timeRatio() >= margin*in.Limit(skewMinTimeRatio) ||
-		load.hot.dataRatio(load.typical) >= margin*in.Limit(skewMinDataRatio))
+		load.unevenness() >= margin*in.Limit(skewMinDataRatio))
 }
 
 // slowTasks counts the tasks that took at least half as long as the worst.

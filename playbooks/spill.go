@@ -44,8 +44,9 @@ var (
 )
 
 func spilledMuch(in diagnose.Input, s *spark.Stage) bool {
-	data := max(s.Total.ShuffleReadBytes+s.Total.InputBytes, s.Total.ShuffleWriteBytes)
-	return s.Total.DiskSpill > 0 && float64(s.Total.DiskSpill) >= max(in.Limit(spillFloor)*float64(mib), in.Limit(spillShare)*float64(data))
+	spilled := float64(s.Total.DiskSpill)
+	return spilled > 0 && spilled >= in.Limit(spillFloor)*float64(mib) &&
+		spilled >= in.Limit(spillShare)*float64(max(bytesRead(in.Run, s), s.Total.ShuffleWriteBytes))
 }
 
 func checkSpill(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result {
@@ -60,7 +61,7 @@ func checkSpill(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result {
 	stages, cause := pressureRoot(in, earlier, clock, stages, spillWeight)
 	s := stages[0]
 	evidence := []string{fmt.Sprintf("Stage %d spilled %s to disk (%s in memory) over %s, and read %s.", s.ID, size(s.Total.DiskSpill), size(s.Total.MemorySpill),
-		count(s.Tasks, "task"), size(s.Total.ShuffleReadBytes+s.Total.InputBytes))}
+		count(s.Tasks, "task"), size(bytesRead(run, s)))}
 	if s.Spread != nil {
 		evidence = append(evidence, fmt.Sprintf("The median task spilled %s to disk, and the largest %s.", size(s.Spread.Median.DiskSpill), size(s.Spread.Max.DiskSpill)))
 	}
@@ -78,6 +79,11 @@ func checkSpill(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result {
 	}
 	finding.Verify = fmt.Sprintf("The stage's page shows no Spill rows, or far less than %s.", size(s.Total.DiskSpill))
 	if t.pressure(run, s, cause, &finding) {
+		return t.found(finding)
+	}
+	if load, known := measureLoad(run, s, planOfStage(run, s)); known && s.Spread != nil && s.Spread.Median.DiskSpill == 0 && load.shuffled && load.skewed(in) {
+		finding.Evidence = append(finding.Evidence, load.dataSentence(), "Only the largest tasks spilled. More tasks would not split the rows of one key.")
+		finding.Fixes = []diagnose.Fix{heapOf(run).raise()}
 		return t.found(finding)
 	}
 	// A task needed what it spilled and what it still held. Half as much again allows for uneven tasks.

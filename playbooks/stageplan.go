@@ -176,6 +176,19 @@ func keyColumns(keys []string, op *spark.Operator) []string {
 	return columns
 }
 
+// writtenKeys gives an operator's keys as the job wrote them: a name that Spark
+// made up gives way to its expression.
+func writtenKeys(op *spark.Operator) []string {
+	keys := slices.Clone(op.Keys)
+	for i, key := range keys {
+		if strings.HasPrefix(key, "_") {
+			traced, _ := traceToSource([]string{key}, op)
+			keys[i] = clip(traced[0])
+		}
+	}
+	return keys
+}
+
 func appendNew[T comparable](list []T, items ...T) []T {
 	for _, item := range items {
 		if !slices.Contains(list, item) {

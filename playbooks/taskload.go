@@ -47,7 +47,10 @@ type taskLoad struct {
 	// perPartition says that typical is a mean over the shuffle's partitions,
 	// because no task is a fair sample.
 	perPartition bool
-	shuffled     bool
+	// overMean is its data against the mean partition's, where it is one partition
+	// and AQE merged the others. The median task then hides how uneven they were.
+	overMean float64
+	shuffled bool
 }
 
 // measureLoad reports false where the stage's tasks were not read.
@@ -95,14 +98,17 @@ func (l *taskLoad) allowForCoalescing(run *spark.Run, s *spark.Stage, plan stage
 	}
 	// Only a log from Spark 3.3 on shows a target that the session has changed.
 	targetKnown := run.Source == spark.SourceLog && sparkAtLeast(run, "3.3")
-	switch others := int64(feed.Exchange.Partitions - 1); {
+	all, others := portionOf(s.Total), int64(feed.Exchange.Partitions-1)
+	mean := portion{(all.time - l.hot.time) / time.Duration(others), (all.bytes - l.hot.bytes) / others, (all.rows - l.hot.rows) / others, (all.written - l.hot.written) / others}
+	switch {
 	case l.hot.bytes <= target*5/4 && len(s.Slowest) == s.Tasks && s.Tasks <= 3:
 		// The smallest task is what was left over.
 		l.typical = portionOf(s.Slowest[max(0, s.Tasks-2)].Metrics)
 	case l.hot.bytes > 2*target && targetKnown && 2*s.Tasks <= slots && l.hot.dataRatio(l.typical) < 3:
-		all := portionOf(s.Total)
-		l.perPartition = true
-		l.typical = portion{(all.time - l.hot.time) / time.Duration(others), (all.bytes - l.hot.bytes) / others, (all.rows - l.hot.rows) / others, (all.written - l.hot.written) / others}
+		l.perPartition, l.typical = true, mean
+	case s.Tasks >= 4 && 2*s.Tasks <= feed.Exchange.Partitions && ratio(l.hot.bytes, max(1, l.typical.bytes)) >= 2.5:
+		// Two neighbours under half the target would have been merged, so this one is past it, whatever it is.
+		l.overMean = portion{bytes: l.hot.bytes, rows: l.hot.rows}.dataRatio(mean)
 	}
 }
 
@@ -112,7 +118,11 @@ func (l taskLoad) timeRatio() float64 {
 
 // skewed reports whether the worst task had far more data than a typical one.
 func (l taskLoad) skewed(in diagnose.Input) bool {
-	return l.hot.dataRatio(l.typical) >= in.Limit(skewMinDataRatio)
+	return l.unevenness() >= in.Limit(skewMinDataRatio)
+}
+
+func (l taskLoad) unevenness() float64 {
+	return max(l.hot.dataRatio(l.typical), l.overMean)
 }
 
 // subject starts a sentence about the worst task.
@@ -161,6 +171,9 @@ func (l taskLoad) dataSentence() string {
 	sentence := fmt.Sprintf("%s %s %s; %s %s.", l.subject(), verb, amount(l.hot), typical, amount(l.typical))
 	if l.wroteMore() {
 		sentence += fmt.Sprintf(" It put out %s, against %s.", count(l.hot.written, "row"), count(l.typical.written, "row"))
+	}
+	if l.overMean > l.readRatio() {
+		sentence += fmt.Sprintf(" AQE merged the other partitions; this one holds %s their mean.", times(l.overMean))
 	}
 	if l.estimated {
 		sentence += " That size is what the finished tasks left of the shuffle."

@@ -82,6 +82,17 @@ func TestSkewShapes(t *testing.T) {
 }
 
 // The run loses its executor, and writes the shuffle a second time.
+func TestSkewAmongMergedPartitions(t *testing.T) {
+	checkVariants(t, skewID, []variant{
+		{name: "one partition", lab: "callee_spend", severity: diagnose.Warning, says: []string{"2.9× the median's data", "holds 178× their mean"}},
+		{name: "no more than AQE packs into a task", lab: "callee_spend", alter: func(run *spark.Run) {
+			s := run.Stage(2)
+			hot, median := &s.Slowest[0].Metrics, s.Spread.Median
+			hot.ShuffleReadBytes, hot.ShuffleReadRows = 2*median.ShuffleReadBytes, 2*median.ShuffleReadRows
+		}},
+	})
+}
+
 func TestSkewInATaskThatFailed(t *testing.T) {
 	run := labRun(t, "ping_history")
 	s := firstAttempt(run, 2)

@@ -100,7 +100,7 @@ func checkTiny(in diagnose.Input, earlier []diagnose.Finding) diagnose.Result {
 	if s.Spread != nil {
 		finding.Evidence = append(finding.Evidence, tinyTypical(s))
 	}
-	wanted := partitionsFor(s.Total.InputBytes+s.Total.ShuffleReadBytes, slots)
+	wanted := partitionsFor(bytesRead(run, s), slots)
 	finding.Fixes = tinyFixes(run, s, wanted)
 	finding.Verify = fmt.Sprintf("The stage runs about %s, not %s.", count(wanted, "task"), figure(int64(s.Tasks)))
 	return t.found(finding)
@@ -176,7 +176,7 @@ func tinyStartFinding(run *spark.Run, s *spark.Stage, cost time.Duration) diagno
 	}
 	finding := warningAt(run, s, fmt.Sprintf("Each of stage %d's %s spends %s %s, and %s running", s.ID, count(s.Tasks, "task"), span(spent), what, span(median.RunTime)))
 	finding.Cost, finding.Evidence, finding.Fixes = cost, []string{tinyTypical(s), costSentence(run, cost)}, []diagnose.Fix{fix}
-	if wanted := partitionsFor(s.Total.InputBytes+s.Total.ShuffleReadBytes, slotsDuring(run, s)); 2*wanted < s.Tasks {
+	if wanted := partitionsFor(bytesRead(run, s), slotsDuring(run, s)); 2*wanted < s.Tasks {
 		finding.Fixes = append(finding.Fixes, tinyFixes(run, s, wanted)...)
 	}
 	finding.Verify = fmt.Sprintf("The median task's overhead falls from %s to a few milliseconds.", span(spent))

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/sparkdiag/sparkdiag/bot/internal/chat"
 	"github.com/sparkdiag/sparkdiag/bot/internal/triage"
 	"github.com/sparkdiag/sparkdiag/diagnose"
@@ -55,7 +57,10 @@ func taskTimes(s *spark.Stage) bars {
 	b := bars{title: fmt.Sprintf("Stage %d: run time and data of its %s", s.ID, count(s.Tasks, "task"))}
 	add := func(label string, m spark.Metrics, marked bool) {
 		value := diagnose.FormatDuration(m.RunTime)
-		if read := m.InputBytes + m.ShuffleReadBytes; read > 0 {
+		// Parquet scans on Spark 4.1 count rows, and next to no bytes.
+		if m.InputBytes < m.InputRows {
+			value += ", " + humanize.Comma(m.InputRows) + " rows"
+		} else if read := m.InputBytes + m.ShuffleReadBytes; read > 0 {
 			value += ", " + diagnose.FormatBytes(read)
 		}
 		b.rows = append(b.rows, bar{label: label, value: value, to: m.RunTime.Seconds(), marked: marked})

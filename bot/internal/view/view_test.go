@@ -54,6 +54,18 @@ var fullReport = diagnose.Report{
 	Rerun:      "A plain rerun will fail.", Write: "No write had begun.",
 }
 
+func TestChartShowsRowsWhereSparkCountedNoBytes(t *testing.T) {
+	for want, task := range map[string]spark.Metrics{
+		"2.0 s, 1,500,000 rows": {RunTime: 2 * time.Second, InputRows: 1_500_000, InputBytes: 5000},
+		"2.0 s, 64 MiB":         {RunTime: 2 * time.Second, InputRows: 1_500_000, InputBytes: 64 << 20},
+	} {
+		rows := taskTimes(&spark.Stage{Spread: &spark.Spread{Max: task}}).rows
+		if got := rows[len(rows)-1].value; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestGoldenReport(t *testing.T) {
 	d := triage.Diagnosis{Run: &spark.Run{}, Report: fullReport, Ref: "application_1_0588/2"}
 	var got strings.Builder
