@@ -32,6 +32,17 @@ func TestAPlaybookThatCannotJudgeCostsOnlyItsOwnFinding(t *testing.T) {
 	}
 }
 
+func TestTuningNamesAPlaybookInAnyCase(t *testing.T) {
+	threshold := Threshold{Playbook: "skew", Name: "min_ratio", Default: 3}
+	tuning := Tuning{Playbook: "Skew", Off: true, Thresholds: map[string]float64{"min_ratio": 5}}
+	if err := tuning.Validate([]Playbook{{ID: "skew", Thresholds: []Threshold{threshold}}}); err != nil {
+		t.Error(err)
+	}
+	if in := (Input{Tuning: []Tuning{tuning}}); in.Limit(threshold) != 5 || !in.switchedOff("skew") {
+		t.Errorf("limit %v, off %v", in.Limit(threshold), in.switchedOff("skew"))
+	}
+}
+
 func TestALaterTuningWinsForItsJobs(t *testing.T) {
 	threshold := Threshold{Playbook: "skew", Name: "ratio", Default: 3}
 	tuning := []Tuning{

@@ -29,7 +29,7 @@ type Tuning struct {
 func (in Input) Limit(t Threshold) float64 {
 	value := t.Default
 	for _, tuning := range in.Tuning {
-		if tuned, ok := tuning.Thresholds[t.Name]; ok && tuning.Playbook == t.Playbook && tuning.covers(in) {
+		if tuned, ok := tuning.Thresholds[t.Name]; ok && strings.EqualFold(tuning.Playbook, t.Playbook) && tuning.covers(in) {
 			value = tuned
 		}
 	}
@@ -38,7 +38,7 @@ func (in Input) Limit(t Threshold) float64 {
 
 func (in Input) switchedOff(playbook string) bool {
 	return slices.ContainsFunc(in.Tuning, func(t Tuning) bool {
-		return t.Off && t.Playbook == playbook && t.covers(in)
+		return t.Off && strings.EqualFold(t.Playbook, playbook) && t.covers(in)
 	})
 }
 
@@ -52,7 +52,7 @@ func (t Tuning) covers(in Input) bool {
 
 // Validate reports a playbook, threshold or pattern that the entry gets wrong.
 func (t Tuning) Validate(playbooks []Playbook) error {
-	i := slices.IndexFunc(playbooks, func(p Playbook) bool { return p.ID == t.Playbook })
+	i := slices.IndexFunc(playbooks, func(p Playbook) bool { return strings.EqualFold(p.ID, t.Playbook) })
 	if i < 0 {
 		return fmt.Errorf("there is no playbook %q; `sparkdiag playbooks` lists them", t.Playbook)
 	}

@@ -30,6 +30,9 @@ func readConfig(cmd *cobra.Command) (bot.Config, error) {
 		v.SetConfigFile(path)
 		v.SetConfigType("yaml")
 		if err := v.ReadInConfig(); err != nil {
+			if errors.As(err, new(viper.ConfigParseError)) {
+				err = fmt.Errorf("%w; look there for a tab, a pasted no-break space or a missing quote", err)
+			}
 			return config, fmt.Errorf("reading %s: %s", path, spark.MaskSecrets(err.Error()))
 		}
 	}
