@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -75,10 +76,11 @@ func explosionKeyFixes(e explosionCase) []diagnose.Fix {
 	}
 	// The plan names a key as the join sees it, which need not be as its table does.
 	sourceKeys, scan := traceToSource(keys, side)
-	table, list := "<that side>", strings.Join(keys, ", ")
+	table, readable := "<that side>", sqlKeys(keys, side)
 	if scan != nil && scan.Scan.Table != "" && scan.Scan.Table == soleTable(side) {
-		table, list = sparksql.TableName(scan.Scan.Table), strings.Join(sourceKeys, ", ")
+		table, readable = sparksql.TableName(scan.Scan.Table), sqlKeys(sourceKeys, side)
 	}
+	list := strings.Join(readable, ", ")
 	frame, quoted := frameName(soleTable(side), "side"), make([]string, len(keys))
 	plain := true
 	for i, key := range keys {
@@ -102,6 +104,6 @@ func explosionKeyFixes(e explosionCase) []diagnose.Fix {
 		Title:    "See which keys repeat",
 		Note:     "Add the job's own filters. A placeholder such as '' or -1 at the top should be left out of the join.",
 		SQL:      fmt.Sprintf("SELECT %s, count(*) AS copies FROM %s GROUP BY %s ORDER BY copies DESC LIMIT 20", list, table, list),
-		Template: strings.HasPrefix(table, "<"),
+		Template: strings.HasPrefix(table, "<") || slices.ContainsFunc(readable, isBlank),
 	}}
 }

@@ -20,15 +20,6 @@ func TestOperands(t *testing.T) {
 	}
 }
 
-func TestKeysThatSparkNamedAreShownAsWritten(t *testing.T) {
-	scan := &spark.Operator{Kind: spark.KindScan, Scan: &spark.Scan{}}
-	project := &spark.Operator{Kind: spark.KindProject, Arguments: "[site, (cell % 8) AS _groupingexpression]", Children: []*spark.Operator{scan}}
-	aggregate := &spark.Operator{Kind: spark.KindAggregate, Keys: []string{"site", "_groupingexpression"}, Children: []*spark.Operator{project}}
-	if got := writtenKeys(aggregate); !slices.Equal(got, []string{"site", "(cell % 8)"}) {
-		t.Errorf("got %q", got)
-	}
-}
-
 // A plan prints literals without quotes, so any text can stand in an expression.
 func FuzzPlanExpressions(f *testing.F) {
 	for _, seed := range []string{"((dt IN (a,b) AND (x = :-))) OR (y = [))", "(dt >= )", "[a AS b, f(c, d) AS dt]", "( AND )", "x", "[", "dt INSET ", "StartsWith(dt, 2024-13-45)"} {

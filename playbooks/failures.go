@@ -141,7 +141,7 @@ func (q *inquiry) failures() []failure {
 			return f.query != query && f.Class != errclass.Cancelled && !f.from.Before(query.Submitted) && !f.to.After(query.Completed) && len(query.Jobs) == 0
 		}
 		if query.Status == spark.Failed && !explained[query] && !slices.ContainsFunc(ofJobs, inside) {
-			all = append(all, failure{Verdict: errclass.Classify(query.Error), what: fmt.Sprintf("SQL execution %d", query.ID),
+			all = append(all, failure{Verdict: errclass.ClassifyRecorded(query.Error), what: fmt.Sprintf("SQL execution %d", query.ID),
 				query: query, from: query.Submitted, to: cmp.Or(query.Completed, query.Submitted)})
 		}
 	}

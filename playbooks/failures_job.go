@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sparkdiag/sparkdiag/diagnose/spark"
 	"github.com/sparkdiag/sparkdiag/playbooks/internal/errclass"
@@ -22,7 +23,7 @@ func (q *inquiry) ofJob(job *spark.Job, query *spark.Query) failure {
 	if f.stage != nil && f.stage.Failure != "" && (text == "" || len(f.stage.FailedTasks) > 0) {
 		text = f.stage.Failure
 	}
-	f.Verdict = errclass.Classify(text)
+	f.Verdict = errclass.ClassifyRecorded(text)
 	if f.stage == nil {
 		return f
 	}
@@ -34,6 +35,7 @@ func (q *inquiry) ofJob(job *spark.Job, query *spark.Query) failure {
 		}
 	}
 	q.lookBehindLeftover(&f)
+	q.lookBehindDying(&f)
 	if f.Class != errclass.FetchFailed {
 		attempts = attemptsOf(q.run, f.stage.ID)
 	}
@@ -81,6 +83,35 @@ func (q *inquiry) lookBehindLeftover(f *failure) {
 	if v := q.inTask(first.Error); v.Class != errclass.WriteConflict {
 		f.surface, f.Verdict, f.task = new(f.Verdict), v, first
 	}
+}
+
+// lookBehindDying finds the lack of memory behind a task's last error. An executor
+// that has run out still takes tasks while it shuts down, and fails them in many ways.
+func (q *inquiry) lookBehindDying(f *failure) {
+	if f.task == nil || f.Playbook == "oom" || f.Class == errclass.Cancelled || f.Class == errclass.ResultTooLarge {
+		return
+	}
+	const shutdownTime = 30 * time.Second // what Hadoop allows the JVM's shutdown hooks
+	tasks := f.stage.FailedTasks
+	var first *spark.Task
+	for _, attempt := range tasks {
+		if attempt.Index != f.task.Index {
+			continue
+		}
+		end := attempt.Launched.Add(attempt.Duration)
+		i := slices.IndexFunc(tasks, func(t spark.Task) bool {
+			return t.Executor == attempt.Executor && t.Launched.Before(end) && q.inTask(t.Error).Class == errclass.ExecutorHeapOOM
+		})
+		dying := slices.ContainsFunc(q.run.Executors, func(e spark.Executor) bool {
+			return e.ID == attempt.Executor && wasLost(&e) && e.Removed.Sub(end) < shutdownTime
+		})
+		// An attempt that failed on a sound executor has an error of its own.
+		if i < 0 || !dying {
+			return
+		}
+		first = cmp.Or(first, &tasks[i])
+	}
+	f.surface, f.Verdict, f.task = new(f.Verdict), q.inTask(first.Error), first
 }
 
 // attemptsOf returns the attempts of stages that ran, oldest first.

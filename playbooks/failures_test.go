@@ -68,6 +68,20 @@ func explaining(report diagnose.Report) []diagnose.Finding {
 	return slices.DeleteFunc(slices.Clone(report.Findings), func(f diagnose.Finding) bool { return f.Failure == nil })
 }
 
+// afterHeapError changes how the dying executors of trace_archive_41 fail their last tasks.
+func afterHeapError(text string) func(*spark.Run) {
+	return func(run *spark.Run) {
+		s := run.Stage(2)
+		before, _, _ := strings.Cut(s.Failure, "java.util.concurrent.Rejected")
+		s.Failure = before + text
+		for i := range s.FailedTasks {
+			if strings.Contains(s.FailedTasks[i].Error, "Rejected") {
+				s.FailedTasks[i].Error = text
+			}
+		}
+	}
+}
+
 func TestExecutorsLostToAKnownCauseAreNoMystery(t *testing.T) {
 	checkVariants(t, "executor-lost", []variant{{name: "an uncaught error", lab: "trace_archive", severity: diagnose.Warning,
 		says: []string{`"2 executors were lost in stage 0"`, `"caused_by":"oom"`}, alter: func(run *spark.Run) {
@@ -86,6 +100,17 @@ func TestEachFailureHasOneExplanation(t *testing.T) {
 		{lab: "channel_path", playbook: "oom", class: "executor-heap-oom", says: "reported only what came after"},
 		{lab: "channel_path", alter: likeAPI, playbook: "oom", class: "executor-heap-oom"},
 		{lab: "trace_archive", playbook: "oom", class: "executor-heap-oom", says: "collect_list"},
+		{lab: "trace_archive_41", playbook: "oom", class: "executor-heap-oom", says: "RejectedExecutionException"},
+		{lab: "trace_archive_41", alter: afterHeapError("java.lang.IllegalStateException: Shutdown in progress"), playbook: "oom", class: "executor-heap-oom"},
+		{lab: "trace_archive_41", playbook: "user-error", class: "unknown", says: "NullPointerException", alter: func(run *spark.Run) {
+			afterHeapError("java.lang.NullPointerException")(run)
+			for i := range run.Executors {
+				run.Executors[i].Removed = time.Time{}
+			}
+		}},
+		{lab: "shop_gmv", playbook: "user-error", class: "unknown", says: "The ledger is closed", alter: func(run *spark.Run) {
+			run.Queries[len(run.Queries)-1].Error = "org.apache.spark.SparkException: The ledger is closed"
+		}},
 		{lab: "thumbnail_hash", playbook: "oom", class: "python-worker-crash", says: "faulthandler"},
 		{lab: "finance_export", playbook: "driver-memory", class: "result-too-large", says: "about 143 MiB"},
 		{lab: "coupon_lookup", playbook: "driver-memory", class: "broadcast-too-large", says: "9,000,000 rows"},

@@ -211,15 +211,17 @@ func (c parallelismCase) coalesceFix(u userSQL) diagnose.Fix {
 }
 
 func (c parallelismCase) repartitionFix(u userSQL) diagnose.Fix {
-	var keys []string
+	var keys, hint []string
 	asked := c.tasks
 	if c.operator != nil && c.operator.Exchange != nil {
-		keys, asked = c.operator.Keys, cmp.Or(c.operator.Exchange.Partitions, asked)
+		keys, hint = shuffleKeys(c.operator)
+		asked = cmp.Or(c.operator.Exchange.Partitions, asked)
 	}
 	frame := strings.Join(slices.Concat([]string{strconv.Itoa(c.wanted)}, spelt(keys, func(key string) string { return "expr(" + strconv.Quote(key) + ")" })), ", ")
 	return c.keepingFiles(u, diagnose.Fix{
 		Title:    fmt.Sprintf("Raise the repartition from %d to %d", asked, c.wanted),
-		SQL:      fmt.Sprintf("SELECT /*+ REPARTITION(%s) */", strings.Join(slices.Concat([]string{strconv.Itoa(c.wanted)}, keys), ", ")),
+		SQL:      fmt.Sprintf("SELECT /*+ REPARTITION(%s) */", strings.Join(slices.Concat([]string{strconv.Itoa(c.wanted)}, hint), ", ")),
 		Snippets: frameLines(c.stage, fmt.Sprintf("In place of the repartition to %d", asked), "spread", "df.repartition("+frame+")"),
+		Template: slices.ContainsFunc(hint, isBlank),
 	}, renumberHint([]string{"REPARTITION", "REPARTITION_BY_RANGE"}, asked, c.wanted))
 }

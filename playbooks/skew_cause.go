@@ -17,8 +17,6 @@ type skewPlace struct {
 	columns []string
 }
 
-var sortOrder = regexp.MustCompile(` (ASC|DESC)( NULLS (FIRST|LAST))?$`)
-
 // locate fills in the operator and the keys.
 func (c *skewCase) locate(run *spark.Run, plan stagePlan, load taskLoad) skewPlace {
 	switch {
@@ -31,10 +29,7 @@ func (c *skewCase) locate(run *spark.Run, plan stagePlan, load taskLoad) skewPla
 	}
 	feed, certain := hotFeed(run, plan, load)
 	consumer := plan.consumerOf(feed)
-	keys := slices.Clone(feed.Keys)
-	for i, key := range keys {
-		keys[i] = sortOrder.ReplaceAllString(key, "")
-	}
+	keys := unsorted(feed.Keys)
 	var source *spark.Operator
 	c.keys, source = traceToSource(keys, feed.Operator)
 	c.columns = keyColumns(c.keys, feed.Operator)
@@ -43,7 +38,7 @@ func (c *skewCase) locate(run *spark.Run, plan stagePlan, load taskLoad) skewPla
 		c.table = source.Scan.Table
 	} else {
 		// The keys are computed on the way, so only the plan's names for them mean anything.
-		c.keys, c.columns = keys, keyColumns(keys, feed.Operator)
+		c.keys, c.columns, c.computed = keys, keyColumns(keys, feed.Operator), true
 	}
 	place := skewPlace{columns: appendNew(keyColumns(keys, feed.Operator), c.columns...)}
 
@@ -53,10 +48,12 @@ func (c *skewCase) locate(run *spark.Run, plan stagePlan, load taskLoad) skewPla
 	case feed.Exchange.Partitioning == "range":
 		c.cause, what = skewRange, "a sort of"
 	case consumer == nil && len(keys) > 0:
-		c.cause, what = skewRepartition, "a repartition of"
+		// The job's call or hint names the columns as they are here, not those behind them.
+		c.cause, c.columns, what = skewRepartition, keyColumns(keys, feed.Operator), "a repartition of"
 	case consumer == nil:
 	case consumer.Join != nil:
 		c.locateJoin(run, feed, consumer, certain, &place)
+		c.keys = sqlKeys(c.keys, feed.Operator)
 		return place
 	case consumer.Kind == spark.KindWindow:
 		c.cause, c.operator, what = skewWindow, consumer.Operator, "a window over"
@@ -67,7 +64,7 @@ func (c *skewCase) locate(run *spark.Run, plan stagePlan, load taskLoad) skewPla
 	if len(c.keys) > 0 {
 		sentence += fmt.Sprintf(" by %s, so all rows with one value of it go to one task", planText(c.keys...))
 	}
-	place.evidence = []string{sentence + "."}
+	place.evidence, c.keys = []string{sentence + "."}, sqlKeys(c.keys, feed.Operator)
 	return place
 }
 
@@ -105,7 +102,8 @@ func (c *skewCase) locateJoin(run *spark.Run, feed, join *node, certain bool, pl
 		other, otherKeys = join.Children[len(join.Children)-1], join.Join.RightKeys
 	}
 	c.otherTable = soleTable(other)
-	c.otherKeys, _ = traceToSource(otherKeys, other)
+	traced, _ := traceToSource(otherKeys, other)
+	c.otherKeys = sqlKeys(traced, other)
 	c.otherBytes = beneath(other, spark.KindSort, spark.KindAQERead).Metrics[metricDataSize]
 
 	hotName := sourcesOf(side.Operator, "one side")

@@ -3,6 +3,7 @@ package playbooks
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -48,6 +49,8 @@ type skewCase struct {
 
 	// keys are the hot side's key expressions, and columns the bare names in them.
 	keys, columns []string
+	// computed says that the keys are made on the way, so the table lacks them.
+	computed bool
 	// table is where the hot side's rows come from. It is empty when they come from several.
 	table string
 
@@ -122,12 +125,21 @@ func (c skewCase) keyQueryFix(hot hotKeys) diagnose.Fix {
 	fix := diagnose.Fix{
 		Title: "Find the hot keys",
 		Note:  "The History Server holds no key values. Add the job's own filters, so that it counts the same rows.",
-		SQL:   skewKeyQuery(c), Template: c.table == "" || len(c.keys) == 0,
+		SQL:   skewKeyQuery(c), Template: !c.keysReadable(),
 	}
 	if c.cause == skewJoin {
 		fix = noted(fix, "Paste the result into the thread and I will salt only those keys.")
 	}
 	return noted(fix, hot.problem)
+}
+
+// keysReadable reports whether the keys can be selected from the table as they are spelt.
+func (c skewCase) keysReadable() bool {
+	return c.table != "" && len(c.keys) > 0 && !c.computed && !slices.ContainsFunc(c.keys, isBlank)
+}
+
+func (c skewCase) bothSidesReadable() bool {
+	return c.keysReadable() && c.otherTable != "" && !slices.ContainsFunc(c.otherKeys, isBlank)
 }
 
 // scan returns the plan's scan of the hot table, or nil.

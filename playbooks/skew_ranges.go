@@ -36,10 +36,14 @@ func (c skewCase) withRanges(fix diagnose.Fix) diagnose.Fix {
 		second = sparksql.Name(name)
 	}
 	keys, _ := c.fragmentKeys()
+	hint := keys
+	if c.cause == skewRepartition && c.operator != nil {
+		keys, hint = shuffleKeys(c.operator)
+	}
+	fix.Template = strings.HasPrefix(second, "<") || len(c.keys) == 0 || c.cause == skewRepartition && slices.ContainsFunc(hint, isBlank)
 	keys = append(slices.Clone(keys), second)
-	fix.Template = strings.HasPrefix(second, "<") || len(c.keys) == 0
 	columns := quotedList(keys, func(key string) string { return "expr(" + strconv.Quote(key) + ")" })
-	fix.SQL = fmt.Sprintf("SELECT /*+ REPARTITION_BY_RANGE(%d, %s) */", c.tasks, strings.Join(keys, ", "))
+	fix.SQL = fmt.Sprintf("SELECT /*+ REPARTITION_BY_RANGE(%d, %s, %s) */", c.tasks, strings.Join(hint, ", "), second)
 	fix.Snippets = frameLines(c.stage, "In place of the repartition", "even", fmt.Sprintf("df.repartitionByRange(%d, %s)", c.tasks, columns))
 	if c.cause == skewRange {
 		fix.SQL = "-- at the end of the ORDER BY or of the range hint\n, " + second

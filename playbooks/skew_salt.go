@@ -28,7 +28,9 @@ func (c skewCase) saltFix(u userSQL, hot hotKeys) diagnose.Fix {
 		}
 	}
 	// Keys of different types could be hot on one side and not on the other.
-	if slices.ContainsFunc(slices.Concat(c.keys, c.otherKeys), func(key string) bool { return strings.HasPrefix(strings.ToLower(key), "cast(") }) {
+	if slices.ContainsFunc(slices.Concat(c.keys, c.otherKeys), func(key string) bool {
+		return strings.HasPrefix(strings.ToLower(strings.TrimPrefix(key, blankKey)), "cast(")
+	}) {
 		hot = hotKeys{}
 	}
 	n := c.saltCount(hot)
@@ -51,7 +53,7 @@ func (c skewCase) saltFix(u userSQL, hot hotKeys) diagnose.Fix {
 			val, tableFrame(c.table, c.format()), salt+" AS skew_salt", strings.Replace(tableFrame(c.otherTable, ""), "df", "small", oneIf(c.otherTable == "")), copies+" AS skew_salt")
 	}
 	fix.Snippets = programLines(c.stage, "Join these on skew_salt as well as the key, then drop it", lines(""), lines("val "))
-	fix.Template = c.table == "" || c.otherTable == "" || len(c.keys) == 0
+	fix.Template = !c.bothSidesReadable()
 	return u.edit(fix, c.saltJoin(hot, n))
 }
 
@@ -89,7 +91,7 @@ func (c skewCase) nullsFix(u userSQL) diagnose.Fix {
 		SQL: fmt.Sprintf("-- in place of the two tables\n(SELECT *, %s AS null_salt FROM %s) h\n(SELECT *, %s AS other_salt FROM %s) o\n-- in the join's condition\nAND h.null_salt = o.other_salt",
 			spread, tableSQL(c.table, c.format()), fixed, tableSQL(c.otherTable, "")),
 		Snippets: programLines(c.stage, "Add null_salt = other_salt to the join's condition, then drop both", lines(""), lines("val ")),
-		Template: c.table == "" || c.otherTable == "" || len(c.keys) == 0,
+		Template: !c.bothSidesReadable(),
 	}, c.nullsApart)
 }
 

@@ -160,35 +160,6 @@ func describeStage(run *spark.Run, s *spark.Stage) string {
 	return strings.Join(parts, ", ")
 }
 
-// keyColumns returns the bare names in key expressions over an operator's
-// input. A name that Spark made up gives way to the columns behind it.
-func keyColumns(keys []string, op *spark.Operator) []string {
-	known := columnsUnder(op)
-	var columns []string
-	for _, name := range columnsIn(strings.Join(keys, ", "), known) {
-		behind := []string{name}
-		if strings.HasPrefix(name, "_") {
-			traced, _ := traceToSource(behind, op)
-			behind = columnsIn(traced[0], known)
-		}
-		columns = appendNew(columns, behind...)
-	}
-	return columns
-}
-
-// writtenKeys gives an operator's keys as the job wrote them: a name that Spark
-// made up gives way to its expression.
-func writtenKeys(op *spark.Operator) []string {
-	keys := slices.Clone(op.Keys)
-	for i, key := range keys {
-		if strings.HasPrefix(key, "_") {
-			traced, _ := traceToSource([]string{key}, op)
-			keys[i] = clip(traced[0])
-		}
-	}
-	return keys
-}
-
 func appendNew[T comparable](list []T, items ...T) []T {
 	for _, item := range items {
 		if !slices.Contains(list, item) {

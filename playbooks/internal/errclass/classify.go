@@ -75,6 +75,17 @@ func Classify(text string) Verdict { return classify(text, false) }
 // ClassifyTask is Classify for an error that is known to come from a task.
 func ClassifyTask(text string) Verdict { return classify(text, true) }
 
+// ClassifyRecorded is Classify for the error that Spark kept of a job or query.
+// All of that text is the failure's, so it is quoted even if it names no exception.
+func ClassifyRecorded(text string) Verdict {
+	v := Classify(text)
+	if v.Line == "" {
+		first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+		v.Line = quote(first, "")
+	}
+	return v
+}
+
 func classify(text string, inTask bool) Verdict {
 	if text == "" {
 		return verdictOf(&rule{class: Unknown}, "")

@@ -17,7 +17,7 @@ func (d *document) foreign() bool {
 }
 
 // wrappers carry another error and say nothing themselves.
-var wrappers = []string{"py4j", "airflow", "sparkexception", "calledprocesserror", "sparkuserappexception", "executionexception", "invocationtargetexception"}
+var wrappers = []string{"py4j", "airflow", "sparkexception", "calledprocesserror", "sparkuserappexception", "concurrent.executionexception", "uncheckedexecutionexception", "invocationtargetexception"}
 
 func (l *line) namesException() bool {
 	if l.record.standing != failure {
