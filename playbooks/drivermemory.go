@@ -80,6 +80,9 @@ func driverFinding(run *spark.Run, f failure, t *trail) diagnose.Finding {
 		finding.Evidence, finding.Fixes = append(finding.Evidence, f.Cause), []diagnose.Fix{adviceFix(f.Next)}
 		return finding
 	}
+	if f.Class == errclass.DriverOOM && f.Symptom() {
+		finding.Confidence, finding.Evidence = diagnose.Likely, append(finding.Evidence, f.Cause)
+	}
 	heap := roleHeap(run, "driver")
 	join, side := driverBroadcastIn(f)
 	if t.answer(driverBroadcast, side != nil || f.Class == errclass.BroadcastTooLarge || f.Class == errclass.BroadcastTimeout, queryPage(run, f.query)) {

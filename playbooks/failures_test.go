@@ -82,6 +82,14 @@ func afterHeapError(text string) func(*spark.Run) {
 	}
 }
 
+func TestAResultThatTheDriverCannotUnpack(t *testing.T) {
+	checkVariants(t, "driver-memory", []variant{{name: "a masked lack of heap", lab: "finance_export", severity: diagnose.Critical,
+		says: []string{`"confidence":"likely"`, "while unpacking"}, alter: func(run *spark.Run) {
+			const text = "Job aborted due to stage failure: Exception while getting task result: java.lang.IllegalStateException: unread block data"
+			run.Jobs[0].Error, run.Stage(0).Failure, run.Queries[0].Error = text, text, text
+		}}})
+}
+
 func TestExecutorsLostToAKnownCauseAreNoMystery(t *testing.T) {
 	checkVariants(t, "executor-lost", []variant{{name: "an uncaught error", lab: "trace_archive", severity: diagnose.Warning,
 		says: []string{`"2 executors were lost in stage 0"`, `"caused_by":"oom"`}, alter: func(run *spark.Run) {

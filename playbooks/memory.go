@@ -188,6 +188,11 @@ func smallerTasksFix(run *spark.Run, s *spark.Stage, factor int) diagnose.Fix {
 	fix := diagnose.Fix{Title: fmt.Sprintf("Split stage %d into about %s instead of %s", s.ID, count(tasks, "task"), figure(int64(s.Tasks)))}
 	readsShuffle := s.Total.ShuffleReadBytes > 0 || s.Total.ShuffleReadRows > 0 || len(s.Parents) > 0
 	feed := planOfStage(run, s).mainFeed()
+	var files, fileBytes int64
+	for _, scan := range operatorsIn(run, s.ID, spark.KindScan) {
+		files, fileBytes = files+scan.Metrics[metricFiles], fileBytes+scan.Metrics[metricFileBytes]
+	}
+	perTask := fileBytes / int64(max(1, s.Tasks))
 	switch {
 	case feed != nil && feed.Exchange.Origin == "REPARTITION_BY_NUM":
 		fix.Title = fmt.Sprintf("Raise the repartition before stage %d from %d to %d", s.ID, s.Tasks, tasks)
@@ -212,10 +217,18 @@ func smallerTasksFix(run *spark.Run, s *spark.Stage, factor int) diagnose.Fix {
 			}
 			fix.Settings[advisory] = sizeValue(target)
 		}
-	case slices.ContainsFunc(operatorsIn(run, s.ID, spark.KindScan), func(op *spark.Operator) bool { return op.Metrics[metricFiles] > 0 }):
+	case perTask > 0 && perTask < mib:
+		fix.Title = fmt.Sprintf("Look at what stage %d builds from its rows, such as an array, an explode or a UDF's result", s.ID)
+		fix.Note = fmt.Sprintf("Each task reads only about %s of files, so smaller splits would not help.", size(perTask))
+	case files > 0:
 		const split = "spark.sql.files.maxPartitionBytes"
+		current := sizeSetting(run, q, split, 1, 128*mib)
+		// Spark cuts smaller splits than the setting to fill the cores, and the new value must be below those.
+		if perTask > 0 && perTask < current/2 {
+			current = perTask
+		}
 		fix.Note = "It cannot split a gzip file or a Parquet row group."
-		fix.Settings = map[string]string{split: sizeValue(max(mib, sizeSetting(run, q, split, 1, 128*mib)/int64(factor)))}
+		fix.Settings = map[string]string{split: sizeValue(max(mib, current/int64(factor)))}
 	default:
 		fix.Note = "Ask the source for more partitions, such as `numPartitions` for JDBC, or repartition straight after the read."
 		fix.Snippets = []diagnose.Snippet{{Language: "python", Code: fmt.Sprintf("df = df.repartition(%d)", tasks)}}

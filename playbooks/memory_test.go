@@ -24,6 +24,12 @@ func TestSpill(t *testing.T) {
 		}},
 		{name: "an effect of skew", lab: "order_settle", severity: diagnose.Warning, says: []string{`"caused_by":"skew"`}},
 		{name: "a scan that counts no bytes", lab: "cell_latest", severity: diagnose.Warning, says: []string{"and read 210 MiB"}},
+		{name: "splits already under the setting", lab: "cell_latest", severity: diagnose.Warning, says: []string{`maxPartitionBytes":"4m"`}, alter: func(run *spark.Run) {
+			lastOf(run, spark.KindScan).Metrics[metricFileBytes] = 48 * mib
+		}},
+		{name: "next to no input", lab: "cell_latest", severity: diagnose.Warning, says: []string{"smaller splits would not help"}, alter: func(run *spark.Run) {
+			lastOf(run, spark.KindScan).Metrics[metricFileBytes] = 80 * kib
+		}},
 		{name: "a small part of such a scan", lab: "cell_latest", alter: func(run *spark.Run) { lastOf(run, spark.KindScan).Metrics[metricFileBytes] *= 10 }},
 		{name: "one large partition that delays little", lab: "callee_spend", severity: diagnose.Warning, says: []string{"Only the largest tasks", `"fixes":[{"title":"Raise`}, alter: func(run *spark.Run) {
 			s := run.Stage(2)

@@ -28,7 +28,7 @@ var userErrorTitles = map[errclass.Class]string{
 	errclass.PermissionDenied:   "Access was denied",
 	errclass.MissingFile:        "A file or path is missing",
 	errclass.CorruptFile:        "A file is damaged or of another format",
-	errclass.WriteConflict:      "Another writer got to the target first",
+	errclass.WriteConflict:      "The target already exists or has another writer",
 	errclass.AnalysisError:      "Spark rejected the query",
 	errclass.SchemaMismatch:     "The data does not match its schema",
 	errclass.BadData:            "A row holds a value that the job cannot take",

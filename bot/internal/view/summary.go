@@ -135,7 +135,10 @@ func bestFixes(fixes []diagnose.Fix) []diagnose.Fix {
 
 func noFault(r diagnose.Report) []chat.Block {
 	var head string
+	cancelled := slices.IndexFunc(r.Findings, func(f diagnose.Finding) bool { return f.Failure != nil && f.Failure.Class == "cancelled" })
 	switch {
+	case r.App.Outcome == spark.OutcomeFailed && cancelled >= 0:
+		head = Sentence(r.Findings[cancelled].Title)
 	case r.App.Outcome == spark.OutcomeFailed:
 		head = "Cannot tell why it failed. Send me the first error from the driver's log with `explain`."
 	case r.App.Outcome == spark.OutcomeRunning:

@@ -66,6 +66,15 @@ func TestChartShowsRowsWhereSparkCountedNoBytes(t *testing.T) {
 	}
 }
 
+func TestACancelledRunIsNoMystery(t *testing.T) {
+	report := diagnose.Report{App: diagnose.App{Outcome: spark.OutcomeFailed}, Findings: []diagnose.Finding{
+		{Severity: diagnose.Info, Title: "Job 0 was cancelled", Failure: &diagnose.Failure{Class: "cancelled"}},
+	}}
+	if diff := cmp.Diff([]chat.Block{Heading("Job 0 was cancelled.")}, noFault(report)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestGoldenReport(t *testing.T) {
 	d := triage.Diagnosis{Run: &spark.Run{}, Report: fullReport, Ref: "application_1_0588/2"}
 	var got strings.Builder

@@ -48,6 +48,9 @@ var memoryRules = []rule{
 	{class: ExecutorHeapOOM, depth: broad, phrases: []string{"java.lang.outofmemoryerror", " outofmemoryerror", "failed due to out of memory", "out_of_memory_error"}},
 	{class: DriverOOM, depth: precise, phrases: []string{
 		"driver is up but is not responsive, likely due to gc", "driver ran out of memory", "driver…is out of memory", "driver_out_of_memory"}},
+	// Java's deserialiser throws this on its way out, in place of the OutOfMemoryError.
+	{class: DriverOOM, depth: silent, phrases: []string{"exception while getting task result…unread block data"},
+		advice: Advice{Cause: "The driver failed while unpacking a task's result, most likely for lack of heap. A class that differs between driver and executors looks the same."}},
 	{class: PythonWorkerCrash, kind: PythonMemory, depth: exhausted, phrases: []string{
 		" memoryerror", "_arraymemoryerror", "arrowmemoryerror", "udf_pyspark_error.oom", "udf_pyspark_user_code_error.memory_limit", "python worker…ran out of memory"},
 		advice: Advice{Cause: "A Python worker ran out of memory, which lies outside the JVM heap.",
