@@ -209,13 +209,19 @@ func rowsRead(s *spark.Stage) int64 { return s.Total.InputRows + s.Total.Shuffle
 // bytesRead is the size of what entered a stage. Parquet scans on Spark 4.1 count
 // rows and next to no bytes, so there the size of their files stands in.
 func bytesRead(run *spark.Run, s *spark.Stage) int64 {
-	var files int64
+	var fileBytes int64
 	if s.Total.InputBytes < s.Total.InputRows {
-		for _, n := range planOfStage(run, s).operators {
-			files += n.Metrics[metricFileBytes]
-		}
+		_, fileBytes = filesScanned(run, s)
 	}
-	return max(s.Total.InputBytes, files) + s.Total.ShuffleReadBytes
+	return max(s.Total.InputBytes, fileBytes) + s.Total.ShuffleReadBytes
+}
+
+// filesScanned counts the files of a stage's scans, and their size.
+func filesScanned(run *spark.Run, s *spark.Stage) (files, bytes int64) {
+	for _, scan := range operatorsIn(run, s.ID, spark.KindScan) {
+		files, bytes = files+scan.Metrics[metricFiles], bytes+scan.Metrics[metricFileBytes]
+	}
+	return files, bytes
 }
 
 // rddStages returns the stage attempts that belong to no SQL execution, by id.

@@ -57,7 +57,7 @@ func isBlank(key string) bool { return strings.HasPrefix(key, blankKey) }
 // sqlKeys spells a plan's keys as SQL. A plan has its own syntax and drops the
 // quotes of literals, so any key that might not mean the same becomes a gap.
 func sqlKeys(keys []string, op *spark.Operator) []string {
-	columns := jobColumns(op)
+	columns := slices.DeleteFunc(columnsUnder(op), madeUpName.MatchString)
 	return spelt(keys, func(key string) string {
 		if containsFold(columns, key) {
 			return sparksql.Name(key)
@@ -80,20 +80,17 @@ func sqlKeys(keys []string, op *spark.Operator) []string {
 
 // shuffleKeys spells an exchange's keys for a DataFrame call, and for a hint, which takes only columns.
 func shuffleKeys(exchange *spark.Operator) (call, hint []string) {
-	columns := jobColumns(exchange)
 	keys := unsorted(exchange.Keys)
-	return sqlKeys(keys, exchange), spelt(keys, func(key string) string {
-		if containsFold(columns, key) {
-			return sparksql.Name(key)
+	call = sqlKeys(keys, exchange)
+	hint = slices.Clone(call)
+	for i, key := range keys {
+		if isColumn := call[i] == sparksql.Name(key); !isColumn {
+			hint[i] = blank(key)
 		}
-		return blank(key)
-	})
+	}
+	return call, hint
 }
 
 func unsorted(keys []string) []string {
 	return spelt(keys, func(key string) string { return sortOrder.ReplaceAllString(key, "") })
-}
-
-func jobColumns(op *spark.Operator) []string {
-	return slices.DeleteFunc(columnsUnder(op), madeUpName.MatchString)
 }

@@ -188,10 +188,7 @@ func smallerTasksFix(run *spark.Run, s *spark.Stage, factor int) diagnose.Fix {
 	fix := diagnose.Fix{Title: fmt.Sprintf("Split stage %d into about %s instead of %s", s.ID, count(tasks, "task"), figure(int64(s.Tasks)))}
 	readsShuffle := s.Total.ShuffleReadBytes > 0 || s.Total.ShuffleReadRows > 0 || len(s.Parents) > 0
 	feed := planOfStage(run, s).mainFeed()
-	var files, fileBytes int64
-	for _, scan := range operatorsIn(run, s.ID, spark.KindScan) {
-		files, fileBytes = files+scan.Metrics[metricFiles], fileBytes+scan.Metrics[metricFileBytes]
-	}
+	files, fileBytes := filesScanned(run, s)
 	perTask := fileBytes / int64(max(1, s.Tasks))
 	switch {
 	case feed != nil && feed.Exchange.Origin == "REPARTITION_BY_NUM":

@@ -81,7 +81,6 @@ func TestSkewShapes(t *testing.T) {
 	}
 }
 
-// The run loses its executor, and writes the shuffle a second time.
 func TestSkewAmongMergedPartitions(t *testing.T) {
 	checkVariants(t, skewID, []variant{
 		{name: "one partition", lab: "callee_spend", severity: diagnose.Warning, says: []string{"2.9× the median's data", "holds 178× their mean"}},
@@ -93,6 +92,7 @@ func TestSkewAmongMergedPartitions(t *testing.T) {
 	})
 }
 
+// The run loses its executor, and writes the shuffle a second time.
 func TestSkewInATaskThatFailed(t *testing.T) {
 	run := labRun(t, "ping_history")
 	s := firstAttempt(run, 2)
